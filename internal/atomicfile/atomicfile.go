@@ -1,0 +1,27 @@
+// Package atomicfile replaces files so that a reader, or a crash, finds the old
+// content or the new and never a part.
+package atomicfile
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2/maybe"
+)
+
+// Write gives the file at path this content, and leaves it untouched if it has
+// that already. A symbolic link is followed and an existing file keeps its mode.
+// New files and folders are for their owner only.
+func Write(path string, data []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return maybe.WriteFile(path, data, 0o600)
+}

@@ -1,0 +1,101 @@
+// Package folder knows every path of a lab on disk.
+package folder
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// HomeVariable overrides where labs live.
+const HomeVariable = "AGENTLAB_HOME"
+
+// Home is the absolute path of the folder that holds the labs.
+type Home string
+
+// DefaultHome returns $AGENTLAB_HOME, or agentlab in the user's state directory.
+func DefaultHome() (Home, error) {
+	dir := os.Getenv(HomeVariable)
+	if dir == "" {
+		state, err := stateDir()
+		if err != nil {
+			return "", fmt.Errorf("no place for labs: %w; set %s", err, HomeVariable)
+		}
+		dir = filepath.Join(state, "agentlab")
+	}
+	dir, err := filepath.Abs(dir)
+	return Home(dir), err
+}
+
+func stateDir() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
+		return dir, nil
+	}
+	if runtime.GOOS == "windows" {
+		return os.UserCacheDir()
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state"), err
+}
+
+// Lab returns the folder of the lab with this name.
+func (h Home) Lab(name string) Folder { return Folder(filepath.Join(string(h), name)) }
+
+// Folder is the absolute path of one lab's folder.
+type Folder string
+
+// Name is the lab's name.
+func (f Folder) Name() string { return filepath.Base(string(f)) }
+
+// Home is the folder that holds this lab.
+func (f Folder) Home() Home { return Home(filepath.Dir(string(f))) }
+
+// Record holds what the lab remembers. A folder is a lab if it has this file.
+func (f Folder) Record() string { return f.path("lab.json") }
+
+// ChangeLock is held by a command while it changes the lab.
+func (f Folder) ChangeLock() string { return f.path("change.lock") }
+
+// ServerLock is held by the server for as long as it lives.
+func (f Folder) ServerLock() string { return f.path("server.lock") }
+
+// Log is the server's log.
+func (f Folder) Log() string { return f.path("server.log") }
+
+// Endpoints records where the add-ons listen.
+func (f Folder) Endpoints() string { return f.path("endpoints.json") }
+
+// CA is the lab's CA certificate.
+func (f Folder) CA() string { return f.path("certs", "ca.crt") }
+
+// Authority holds the CA certificate with its key.
+func (f Folder) Authority() string { return f.path("certs", "ca.pem") }
+
+// Serving holds the certificate and key of every TLS listener.
+func (f Folder) Serving() string { return f.path("certs", "server.pem") }
+
+// Admin holds the administrator's certificate and key.
+func (f Folder) Admin() string { return f.path("certs", "admin.pem") }
+
+// ServiceAccountKey signs the tokens of ServiceAccounts.
+func (f Folder) ServiceAccountKey() string { return f.path("certs", "service-accounts.key") }
+
+// Tokens is the folder of cached ID tokens.
+func (f Folder) Tokens() string { return f.path("tokens") }
+
+// Login holds the tokens of the browser sign-in.
+func (f Folder) Login() string { return f.path("tokens", "login") }
+
+// State is the folder of manifests that people may read.
+func (f Folder) State() string { return f.path("state") }
+
+// Manifest is the file in State with this name.
+func (f Folder) Manifest(name string) string { return f.path("state", name+".yaml") }
+
+// Kubeconfig has the lab's contexts and no others.
+func (f Folder) Kubeconfig() string { return f.path("state", "kubeconfig") }
+
+func (f Folder) path(parts ...string) string {
+	return filepath.Join(append([]string{string(f)}, parts...)...)
+}

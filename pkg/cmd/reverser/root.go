@@ -1,0 +1,23 @@
+// Package reverser holds the commands of kubectl reverser.
+package reverser
+
+import (
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
+)
+
+// NewCommand returns the plugin's root command.
+func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
+	root := cli.NewRoot("reverser", "Mirror a cluster's objects to Git", streams)
+	kube := genericclioptions.NewConfigFlags(true)
+	kube.CacheDir = nil
+	kube.AddFlags(root.PersistentFlags())
+	root.AddCommand(newSyncCommand(kube, streams), newDiffCommand(kube, streams))
+	return root
+}
+
+// Main runs the plugin and returns its exit code.
+func Main(streams genericiooptions.IOStreams) int { return cli.Run(NewCommand(streams)) }

@@ -1,0 +1,113 @@
+package gitstore
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"encoding/binary"
+	"hash/crc32"
+	"io"
+	"runtime"
+	"strconv"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
+	"github.com/klauspost/compress/zlib"
+)
+
+// pack is the new objects of one commit, without deltas: searching for those
+// takes longer than all the rest, and git gc does it later.
+type pack struct {
+	entries []packEntry
+	has     map[Hash]bool
+}
+
+type packEntry struct {
+	kind    plumbing.ObjectType
+	hash    Hash
+	content []byte
+	// packed is the entry's header and its compressed content.
+	packed []byte
+}
+
+// BlobHash returns the name that Git gives a file's content.
+func BlobHash(content []byte) Hash { return hashOf(plumbing.BlobObject, content) }
+
+// hashOf uses the processor's SHA-1, several times faster than go-git's, which
+// also looks for forged collisions. Git does that when it receives the objects.
+func hashOf(kind plumbing.ObjectType, content []byte) (hash Hash) {
+	header := append(append(make([]byte, 0, 32), kind.String()...), ' ')
+	digest := sha1.New()
+	digest.Write(append(strconv.AppendInt(header, int64(len(content)), 10), 0))
+	digest.Write(content)
+	digest.Sum(hash[:0])
+	return hash
+}
+
+func (p *pack) add(kind plumbing.ObjectType, content []byte) Hash {
+	hash := hashOf(kind, content)
+	if !p.has[hash] {
+		p.has[hash] = true
+		p.entries = append(p.entries, packEntry{kind: kind, hash: hash, content: content})
+	}
+	return hash
+}
+
+func (p *pack) compress() {
+	workers := min(runtime.GOMAXPROCS(0), len(p.entries)/fewObjects+1)
+	var all sync.WaitGroup
+	for first := range workers {
+		all.Go(func() {
+			var buffer bytes.Buffer
+			deflate, _ := zlib.NewWriterLevel(&buffer, zlib.BestSpeed)
+			for i := first; i < len(p.entries); i += workers {
+				if e := &p.entries[i]; e.packed == nil {
+					buffer.Reset()
+					buffer.Write(entryHeader(e.kind, len(e.content)))
+					deflate.Reset(&buffer)
+					_, _ = deflate.Write(e.content)
+					_ = deflate.Close()
+					e.packed = bytes.Clone(buffer.Bytes())
+				}
+			}
+		})
+	}
+	all.Wait()
+}
+
+func entryHeader(kind plumbing.ObjectType, size int) []byte {
+	first := byte(kind)<<4 | byte(size&0x0f)
+	if size >>= 4; size == 0 {
+		return []byte{first}
+	}
+	return binary.AppendUvarint([]byte{first | 0x80}, uint64(size))
+}
+
+// writeTo writes the pack file and returns its index.
+func (p *pack) writeTo(w io.Writer) (*idxfile.MemoryIndex, error) {
+	p.compress()
+	digest := sha1.New()
+	hashed := io.MultiWriter(w, digest)
+	header := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(p.entries)))
+	offset, err := hashed.Write(header)
+	if err != nil {
+		return nil, err
+	}
+	var index idxfile.Writer
+	_ = index.OnHeader(uint32(len(p.entries)))
+	for _, e := range p.entries {
+		index.Add(e.hash, uint64(offset), crc32.ChecksumIEEE(e.packed))
+		if _, err := hashed.Write(e.packed); err != nil {
+			return nil, err
+		}
+		offset += len(e.packed)
+	}
+	checksum := Hash(digest.Sum(nil))
+	if _, err := w.Write(checksum[:]); err != nil {
+		return nil, err
+	}
+	if err := index.OnFooter(checksum); err != nil {
+		return nil, err
+	}
+	return index.Index()
+}

@@ -1,0 +1,203 @@
+// Package gitstore reads one branch of a Git repository and adds commits to
+// it. It builds objects directly, so a commit costs what it changes. It never
+// forces a branch and never touches uncommitted work, and a kill at any moment
+// leaves a repository that the next run can use.
+package gitstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// Hash names a Git object. The zero Hash is the tip of a branch with no commit.
+type Hash = plumbing.Hash
+
+// ErrMoved says that somebody else committed first. Read the tip again and
+// make the commit anew.
+var ErrMoved = errors.New("the branch moved")
+
+var errNotSHA1 = errors.New("only repositories in Git's default object format, SHA-1, are supported")
+
+const fallbackBranch = "main"
+
+// Options say which branch to open.
+type Options struct {
+	// Location is a URL, a bare repository, or a folder that may not exist yet.
+	Location string
+	// Branch defaults to the repository's own default. One that does not exist
+	// starts from the default branch.
+	Branch string
+	// Credentials replace the person's git, which is then not needed, for a URL.
+	Credentials *Credentials
+}
+
+// Repo is one branch. It is not safe for concurrent use.
+type Repo struct {
+	// Name is the location, without credentials.
+	Name string
+	// Branch is the branch's short name.
+	Branch string
+
+	backend backend
+	objects *objects
+	// at is where the branch was when last seen, zero if it did not exist.
+	at Hash
+}
+
+// backend is where the branch lives.
+type backend interface {
+	// heads lists the branches.
+	heads(ctx context.Context) (heads, error)
+	// obtain makes depth commits of a branch readable, and returns its tip.
+	obtain(ctx context.Context, branch string, tip Hash, depth int) (Hash, error)
+	// publish moves the branch to a stored commit, or returns an error.
+	publish(ctx context.Context, u update) error
+	close() error
+}
+
+type heads struct {
+	branches map[string]Hash
+	// head is the default branch, which may have no commit yet.
+	head string
+}
+
+// defaultBranch passes over a HEAD that was left at "master" while everybody
+// works on "main".
+func (h heads) defaultBranch() string {
+	if h.branches[h.head].IsZero() && !h.branches[fallbackBranch].IsZero() {
+		return fallbackBranch
+	}
+	return cmp.Or(h.head, fallbackBranch)
+}
+
+type update struct {
+	branch string
+	// from is zero for a new branch; parent is zero for a first commit.
+	from, parent, to Hash
+	pack             *pack
+}
+
+// Open changes nothing at the location.
+func Open(ctx context.Context, options Options) (*Repo, error) {
+	if options.Branch != "" && plumbing.NewBranchReferenceName(options.Branch).Validate() != nil || options.Branch == "HEAD" {
+		return nil, fmt.Errorf("%q is not a valid branch name", options.Branch)
+	}
+	r := &Repo{Name: Redact(options.Location), Branch: options.Branch, objects: &objects{}}
+	var err error
+	switch {
+	case IsURL(options.Location):
+		r.backend, err = openRemote(ctx, options, r.objects)
+	case options.Credentials != nil:
+		err = errors.New("credentials need an HTTPS or SSH URL")
+	case isBare(options.Location) && hasReceiveHooks(ctx, options.Location):
+		// Only a push lets the hooks have their say.
+		r.backend, err = openRemote(ctx, options, r.objects)
+	default:
+		r.backend, err = openLocal(ctx, options, r.objects)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", r.Name, err)
+	}
+	return r, nil
+}
+
+// Close releases what Open took.
+func (r *Repo) Close() error {
+	return errors.Join(r.objects.close(), r.backend.close())
+}
+
+// Tip returns the commit that the next one must follow. For a remote it is the
+// last one seen, until a push finds that it has moved or Refresh is called.
+func (r *Repo) Tip(ctx context.Context) (Hash, error) {
+	all, err := r.backend.heads(ctx)
+	if err != nil {
+		return Hash{}, fmt.Errorf("read %s: %w", r.Name, err)
+	}
+	r.Branch = cmp.Or(r.Branch, all.defaultBranch())
+	r.at = all.branches[r.Branch]
+	source := r.source(all)
+	if all.branches[source].IsZero() {
+		return Hash{}, nil
+	}
+	tip, err := r.backend.obtain(ctx, source, all.branches[source], 1)
+	if err != nil {
+		return Hash{}, fmt.Errorf("fetch %s: %w", r.Name, err)
+	}
+	if source == r.Branch {
+		r.at = tip
+	}
+	return tip, nil
+}
+
+// source is the branch that the next commit follows.
+func (r *Repo) source(all heads) string {
+	if _, exists := all.branches[r.Branch]; exists {
+		return r.Branch
+	}
+	return all.defaultBranch()
+}
+
+// Refresh makes the next Tip ask a remote again.
+func (r *Repo) Refresh() {
+	if remote, ok := r.backend.(*remote); ok {
+		remote.seen = nil
+	}
+}
+
+// Lock readies the repository for commits, until unlock is called: it creates
+// a missing one, keeps our other processes out, and finishes what a killed one
+// began.
+func (r *Repo) Lock(ctx context.Context) (unlock func(), err error) {
+	local, ok := r.backend.(*local)
+	if !ok {
+		return func() {}, nil
+	}
+	if unlock, err = local.lock(ctx, cmp.Or(r.Branch, fallbackBranch)); err != nil {
+		return nil, fmt.Errorf("prepare %s: %w", r.Name, err)
+	}
+	return unlock, nil
+}
+
+// Uncommitted returns those of paths at which a work tree holds somebody's
+// uncommitted work.
+func (r *Repo) Uncommitted(ctx context.Context, paths []string) ([]string, error) {
+	if local, ok := r.backend.(*local); ok {
+		return local.uncommitted(ctx, r.Branch, paths)
+	}
+	return nil, nil
+}
+
+// ReadCheckedOut returns a file as a work tree has it, committed or not.
+func (r *Repo) ReadCheckedOut(path string) (content []byte, ok bool) {
+	if local, ok := r.backend.(*local); ok {
+		return local.readCheckedOut(r.Branch, path)
+	}
+	return nil, false
+}
+
+// Config returns the settings of the person's git, as they apply here, whose
+// names match a regular expression.
+func (r *Repo) Config(ctx context.Context, pattern string) map[string]string {
+	dir := ""
+	if local, ok := r.backend.(*local); ok && local.exists() {
+		dir = local.dir
+	}
+	settings := map[string]string{}
+	for entry := range strings.SplitSeq(Setting(ctx, dir, "--null", "--get-regexp", pattern), "\x00") {
+		name, value, _ := strings.Cut(entry, "\n")
+		settings[name] = value
+	}
+	return settings
+}
+
+func parseHash(text string) (Hash, error) {
+	if text = strings.TrimSpace(text); !plumbing.IsHash(text) {
+		return Hash{}, errNotSHA1
+	}
+	return plumbing.NewHash(text), nil
+}

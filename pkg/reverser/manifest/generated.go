@@ -1,0 +1,90 @@
+package manifest
+
+import "slices"
+
+const bootstrap = "bootstrap objects"
+
+// GeneratedType reports whether the cluster makes all objects of t by itself.
+func GeneratedType(t Type) bool {
+	return slices.Contains([]string{
+		"events", "events.events.k8s.io", "leases.coordination.k8s.io", "leasecandidates.coordination.k8s.io", "nodes",
+		"csinodes.storage.k8s.io", "csistoragecapacities.storage.k8s.io", "volumeattachments.storage.k8s.io",
+		"resourceslices.resource.k8s.io", "podcertificaterequests.certificates.k8s.io",
+		"storageversions.internal.apiserver.k8s.io",
+		// Sign-ins in progress, whose very names are credentials.
+		"authcodes.dex.coreos.com", "authrequests.dex.coreos.com",
+		"devicerequests.dex.coreos.com", "devicetokens.dex.coreos.com",
+	}, t.String())
+}
+
+// generated says how the cluster made live, or "" if somebody asked for it.
+func generated(id ID, live *Live) string {
+	for _, owner := range live.At("metadata", "ownerReferences") {
+		if owner.Str("controller") == "true" {
+			return "owned by a controller"
+		}
+	}
+	labels := live.Get("metadata", "labels")
+	switch kind := id.Group + "/" + id.Kind; {
+	case isBootstrap(kind, id, live):
+		return bootstrap
+	case kind == "/Secret" && live.Str("type") == "kubernetes.io/service-account-token":
+		return "service-account tokens"
+	case kind == "/Endpoints" && (labels.Str("endpoints.kubernetes.io/managed-by") == "endpoint-controller" ||
+		live.setOnlyBy(manager.isControllerManager)):
+		return "generated endpoints"
+	case kind == "discovery.k8s.io/EndpointSlice" && slices.Contains(
+		[]string{"endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"},
+		labels.Str("endpointslice.kubernetes.io/managed-by")):
+		return "generated endpoints"
+	case kind == "networking.k8s.io/IPAddress" && labels.Str("ipaddress.kubernetes.io/managed-by") == "ipallocator.k8s.io":
+		return "allocated addresses"
+	case kind == "certificates.k8s.io/CertificateSigningRequest" && slices.Contains(
+		[]string{"kubernetes.io/kube-apiserver-client-kubelet", "kubernetes.io/kubelet-serving"}, live.Str("spec", "signerName")):
+		return "kubelets' certificate requests"
+	}
+	return ""
+}
+
+func isBootstrap(kind string, id ID, live *Live) bool {
+	labels, annotations := live.Get("metadata", "labels"), live.Get("metadata", "annotations")
+	switch id.Group {
+	case "rbac.authorization.k8s.io":
+		// Turning autoupdate off is how people make a default role their own.
+		return labels.Str("kubernetes.io/bootstrapping") == "rbac-defaults" &&
+			annotations.Str("rbac.authorization.kubernetes.io/autoupdate") == "true"
+	case "flowcontrol.apiserver.k8s.io":
+		return annotations.Str("apf.kubernetes.io/autoupdate-spec") == "true"
+	case "apiregistration.k8s.io":
+		return labels.Get("kube-aggregator.kubernetes.io/automanaged") != nil
+	}
+	switch kind {
+	case "/ConfigMap":
+		return id.Name == "kube-root-ca.crt" || id.Namespace == "kube-system" && slices.Contains([]string{
+			"extension-apiserver-authentication", "kube-apiserver-legacy-service-account-token-tracking", "cluster-autoscaler-status",
+		}, id.Name)
+	case "/Service", "/Endpoints", "discovery.k8s.io/EndpointSlice":
+		return id.Namespace == "default" && id.Name == "kubernetes"
+	case "networking.k8s.io/ServiceCIDR":
+		return id.Name == "kubernetes"
+	case "scheduling.k8s.io/PriorityClass":
+		return id.Name == "system-cluster-critical" || id.Name == "system-node-critical"
+	case "/Secret":
+		return live.Str("type") == "bootstrap.kubernetes.io/token"
+	}
+	return false
+}
+
+// isStock takes a cleaned object.
+func isStock(id ID, live *Live) bool {
+	var identity int
+	switch id.Group + "/" + id.Kind + "/" + id.Name {
+	case "/ServiceAccount/default":
+		identity = len([]string{"name", "namespace"})
+	case "/Namespace/default", "/Namespace/kube-system", "/Namespace/kube-public", "/Namespace/kube-node-lease":
+		identity = len([]string{"name"})
+	default:
+		return false
+	}
+	return len(live.Children) == len([]string{"apiVersion", "kind", "metadata"}) && len(live.At("metadata")) == identity
+}

@@ -1,0 +1,89 @@
+package manifest
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Object is a live object, reduced to what somebody asked for. It is never
+// changed once it is made.
+type Object struct {
+	ID
+	UID, ResourceVersion string
+	// Generated says how the cluster made the object by itself. Such an object
+	// has no content, unless it is Stock.
+	Generated string
+	// Stock marks an object that every cluster has, but that people may add to,
+	// while it has no additions. It is worth no new file, yet a file that holds
+	// earlier additions must follow it.
+	Stock bool
+	// Path is the object's place in the layout.
+	Path string
+	// YAML is the content of an object that anybody may read.
+	YAML []byte
+	// Confidential is the content of an object of a sensitive type.
+	Confidential *Confidential
+	// Scales is the workload whose replicas this autoscaler sets.
+	Scales *ID
+}
+
+// SameFile reports whether two states of an object, nil for none, are the same
+// to a mirror.
+func (o *Object) SameFile(other *Object) bool {
+	switch {
+	case o == nil || other == nil:
+		return o == other
+	case o.Confidential != nil || other.Confidential != nil:
+		return o.UID == other.UID && o.ResourceVersion == other.ResourceVersion
+	case o.Scales != nil && other.Scales != nil && *o.Scales != *other.Scales:
+		return false
+	}
+	return bytes.Equal(o.YAML, other.YAML)
+}
+
+// Renderer makes Objects of one type. It is not safe for concurrent use.
+type Renderer struct {
+	Type Type
+	// IncludeGenerated gives content to what the cluster makes itself, too.
+	IncludeGenerated bool
+	// Autoscaled holds the workloads that an autoscaler points at.
+	Autoscaled map[ID]bool
+
+	buffer []byte
+}
+
+// Render consumes live.
+func (r *Renderer) Render(live *Live) *Object {
+	t := r.Type
+	object := &Object{
+		ID:              ID{GroupKind: t.GroupKind(), Namespace: live.Str("metadata", "namespace"), Name: live.Str("metadata", "name")},
+		UID:             live.Str("metadata", "uid"),
+		ResourceVersion: live.Str("metadata", "resourceVersion"),
+	}
+	object.Scales = scaleTarget(object.ID, live)
+	if !r.IncludeGenerated {
+		if object.Generated = generated(object.ID, live); object.Generated != "" {
+			return object
+		}
+	}
+
+	// The items of a list of a built-in type do not state their type.
+	live.Delete("apiVersion", "kind")
+	live.Children = slices.Insert(live.Children, 0,
+		Value{Kind: String, Key: "apiVersion", Text: t.APIVersion()},
+		Value{Kind: String, Key: "kind", Text: t.Kind})
+	clean(t, live, r.Autoscaled[object.ID])
+	live.Sort()
+	if !r.IncludeGenerated && isStock(object.ID, live) {
+		object.Generated, object.Stock = bootstrap, true
+	}
+
+	object.Path = Path(t, object.Namespace, object.Name)
+	if t.Sensitive {
+		object.Confidential = confide(t, live.Value)
+		return object
+	}
+	r.buffer = AppendYAML(r.buffer[:0], &live.Value, 0)
+	object.YAML = bytes.Clone(r.buffer)
+	return object
+}

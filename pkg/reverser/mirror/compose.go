@@ -1,0 +1,109 @@
+package mirror
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/agentlab/agentlab/pkg/reverser/document"
+	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
+	"github.com/agentlab/agentlab/pkg/reverser/manifest"
+)
+
+// compose turns steps into files. Obstacles gives, for each file that it could
+// not make, the reason.
+func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[string]string) {
+	type relisting struct{ add, remove []string }
+	relistings := map[*kustomization]relisting{}
+	documents := map[string]map[int]*manifest.Value{}
+	for i := range steps {
+		s := &steps[i]
+		if !s.writes() {
+			continue
+		}
+		if s.content != nil {
+			edits = append(edits, gitstore.Edit{Path: s.path, Content: s.content})
+		}
+		if k := p.adopter(s); k != nil {
+			r := relistings[k]
+			r.add = append(r.add, k.relative(s.path))
+			relistings[k] = r
+		}
+		// A step with content at another path moves out of its old document.
+		if s.at != nil && (s.content == nil || s.at.path != s.path) {
+			if documents[s.at.path] == nil {
+				documents[s.at.path] = map[int]*manifest.Value{}
+			}
+			documents[s.at.path][s.at.index] = s.value
+		}
+	}
+
+	obstacles = map[string]string{}
+	names := slices.Collect(maps.Keys(documents))
+	contents, errs := make([][]byte, len(names)), make([]error, len(names))
+	_ = inParallel(len(names), func(i int) error {
+		if contents[i], errs[i] = p.folder.read(names[i]); errs[i] == nil {
+			contents[i], errs[i] = document.Parse(contents[i]).Edit(documents[names[i]])
+		}
+		return nil
+	})
+	emit := func(name string, content []byte, err error) {
+		if err != nil {
+			// A parser's message may quote the file, and the file may hold a Secret.
+			obstacles[name] = name + " cannot be edited; check that it is valid YAML"
+		} else {
+			edits = append(edits, gitstore.Edit{Path: name, Content: content})
+		}
+	}
+	for i, name := range names {
+		emit(name, contents[i], errs[i])
+		for _, k := range p.kustomize.listing[name] {
+			if r := relistings[k]; contents[i] == nil && errs[i] == nil && k.editable {
+				r.remove = append(r.remove, k.relative(name))
+				relistings[k] = r
+			}
+		}
+	}
+	for k, r := range relistings {
+		content, err := k.Relist(r.add, r.remove)
+		emit(k.path, content, err)
+	}
+	return edits, obstacles
+}
+
+func (s *step) writes() bool { return s.action == add || s.action == change || s.action == remove }
+
+// adopter returns the kustomization that must list the step's new file, if any.
+func (p *planner) adopter(s *step) *kustomization {
+	if s.content == nil || s.at != nil && s.at.path == s.path || len(p.kustomize.listing[s.path]) > 0 {
+		return nil
+	}
+	return p.kustomize.adopter(s.path, s.id)
+}
+
+// giveUp leaves each step that needs one of the obstacles' files, and reports
+// whether there was any.
+func (p *planner) giveUp(steps []step, obstacles map[string]string) (found bool) {
+	for i := range steps {
+		s := &steps[i]
+		if !s.writes() {
+			continue
+		}
+		needs := []string{s.path}
+		if k := p.adopter(s); k != nil {
+			needs = append(needs, k.path)
+		}
+		if s.at != nil && (s.action == remove || s.at.path != s.path) {
+			needs = append(needs, s.at.path)
+			for _, k := range p.kustomize.listing[s.at.path] {
+				needs = append(needs, k.path)
+			}
+		}
+		for _, name := range needs {
+			if reason, blocked := obstacles[name]; blocked {
+				s.leave(reason)
+				found = true
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,137 @@
+package mirror
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agentlab/agentlab/pkg/reverser/document"
+	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
+	"github.com/agentlab/agentlab/pkg/reverser/manifest"
+	"github.com/agentlab/agentlab/pkg/reverser/sops"
+)
+
+// agreement is a document that says, in its own style, what an object's file would.
+type agreement struct {
+	file, object gitstore.Hash
+	index        int
+}
+
+// decide fills in s, which starts with the object's place in the layout.
+func (p *planner) decide(s *step, o *manifest.Object, hash gitstore.Hash, named bool) (*agreement, error) {
+	at, ambiguous := p.locate(o.ID, s.path)
+	switch {
+	case o.Generated != "" && (!o.Stock || at == nil):
+		s.action, s.reason = skip, o.Generated
+	case ambiguous != "":
+		s.leave(ambiguous)
+	case o.Confidential != nil:
+		p.decideConfidential(s, o, at, named)
+	case slices.Contains(p.folder.ledger.sensitive, o.GroupKind):
+		s.leave("its type has been made sensitive since it was listed; sync again")
+	case at != nil:
+		s.path, s.at = at.path, at
+		return p.decideEdit(s, o, agreement{file: p.folder.files[at.path].Hash, object: hash, index: at.index})
+	case p.claim(s):
+		s.action, s.content = add, o.YAML
+	}
+	return nil, nil
+}
+
+func (s *step) leave(reason string) { s.action, s.reason, s.content = leave, reason, nil }
+
+// claim reports whether the step's path is free for a new file.
+func (p *planner) claim(s *step) bool {
+	if _, taken := p.folder.files[s.path]; taken {
+		s.leave("its place is taken by a file that is not valid YAML, or is not its manifest; fix or move the file")
+	} else if !p.folder.owns(s.path) {
+		s.leave("its place is inside another mirror or a Helm chart; choose another --path")
+	}
+	return s.action != leave
+}
+
+func (p *planner) decideEdit(s *step, o *manifest.Object, pair agreement) (*agreement, error) {
+	if p.cache.agreements[pair] {
+		s.action = keep
+		return &pair, nil
+	}
+	content, err := p.folder.read(s.path)
+	if err != nil {
+		return nil, err
+	}
+	file := document.Parse(content)
+	have, err := file.Value(s.at.index)
+	if err != nil {
+		s.leave("its document is not valid YAML; fix or remove it")
+		return nil, nil
+	}
+	if s.at.Envelope == nil && s.at.ID == o.ID && file.Verbatim(have) && string(content) != string(o.YAML) {
+		s.action, s.content = change, o.YAML
+		return nil, nil
+	}
+
+	want, err := manifest.ParseYAML(o.YAML)
+	if err != nil {
+		return nil, fmt.Errorf("read back %s: %w", o.ID, err)
+	}
+	want.Sort()
+	// Where a kustomization supplies the namespace, the document keeps what it says.
+	if stated := s.at.ID.Namespace; o.Namespace != "" && stated == "" {
+		want.Get("metadata").Delete("namespace")
+	} else if o.Namespace != "" {
+		want.Get("metadata", "namespace").Text = stated
+	}
+	switch {
+	case have.Equal(&want):
+		s.action = keep
+		return &pair, nil
+	case s.at.Envelope != nil && want.Get("sops") == nil:
+		s.leave("its document is encrypted, and would become readable; pass --sensitive for its type")
+	default:
+		s.action, s.value = change, &want
+	}
+	return nil, nil
+}
+
+func (p *planner) decideConfidential(s *step, o *manifest.Object, at *place, named bool) {
+	// What we wrote ourselves before its type was made sensitive is ours to replace.
+	wasOurs := at != nil && at.Envelope == nil && p.folder.ledger.objects[o.ID] && !manifest.SensitiveKind(o.GroupKind)
+	if s.at = at; at != nil && !wasOurs {
+		s.path = at.path
+	}
+	rule := p.folder.keys.ruleFor(s.path)
+	switch {
+	case at == nil || wasOurs:
+		if !p.claim(s) {
+			return
+		}
+	case at.Envelope == nil:
+		s.leave("it is committed in plain text; remove the document, and change its values, since Git's history keeps them")
+		return
+	case at.Envelope.OtherKeys != "":
+		s.leave("it is encrypted to " + at.Envelope.OtherKeys + ", which we would lock out; update it with sops")
+		return
+	case !at.single:
+		s.leave("it shares an encrypted file with other documents; give it a file of its own")
+		return
+	case at.Envelope.Holds(o, rule.Recipients):
+		s.action = keep
+		return
+	}
+
+	const noRule = "no rule in .sops.yaml gives their files an age recipient"
+	switch {
+	case len(rule.Recipients) == 0 && at == nil && !named:
+		s.action, s.reason = skip, noRule
+	case len(rule.Recipients) == 0:
+		s.leave("no rule in .sops.yaml gives its file an age recipient; add one, or pass --age-recipient")
+	case rule.OtherKeys != "":
+		s.leave("its rule in .sops.yaml also asks for " + rule.OtherKeys + ", which we would lock out; pass --age-recipient to use age alone")
+	default:
+		var err error
+		if s.content, err = sops.Encrypt(o, rule.Recipients); err != nil {
+			s.leave(err.Error())
+		} else if s.action = change; at == nil {
+			s.action = add
+		}
+	}
+}

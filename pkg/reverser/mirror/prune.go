@@ -1,0 +1,114 @@
+package mirror
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/agentlab/agentlab/pkg/reverser/document"
+	"github.com/agentlab/agentlab/pkg/reverser/manifest"
+	"github.com/agentlab/agentlab/pkg/reverser/sops"
+	"github.com/agentlab/agentlab/pkg/reverser/source"
+)
+
+// findDeleted returns a step for each object that was mirrored before, and
+// that a complete list would have shown if it still existed.
+func (p *planner) findDeleted(ctx context.Context, snapshot *source.Snapshot, live []step, prune bool) ([]step, error) {
+	if len(p.folder.ledger.objects) == 0 {
+		return nil, nil
+	}
+	alive := make(map[manifest.ID]bool, len(live))
+	for i := range live {
+		alive[live[i].id] = true
+	}
+	byKind := map[schema.GroupKind][]source.Collection{}
+	for _, c := range snapshot.Collections {
+		byKind[c.Type.GroupKind()] = append(byKind[c.Type.GroupKind()], c)
+	}
+
+	var steps []step
+	for id := range p.folder.ledger.objects {
+		if alive[id] {
+			continue
+		}
+		for _, c := range byKind[id.GroupKind] {
+			if c.Namespace != "" && c.Namespace != id.Namespace {
+				continue
+			}
+			s := p.removal(id, c.Type, prune)
+			if deleted, err := p.covers(ctx, snapshot, c, s); err != nil {
+				return nil, err
+			} else if deleted {
+				steps = append(steps, s)
+				break
+			}
+		}
+	}
+	return steps, nil
+}
+
+func (p *planner) removal(id manifest.ID, t manifest.Type, prune bool) step {
+	s := step{id: id, action: remove, path: p.folder.prefix + manifest.Path(t, id.Namespace, id.Name)}
+	at, ambiguous := p.locate(id, s.path)
+	if s.at = at; at != nil {
+		s.path = at.path
+	}
+	_, unreadable := p.folder.files[s.path]
+	switch {
+	case at == nil && ambiguous == "" && !unreadable:
+		s.action = forget
+	case !prune:
+		s.action = retain
+	case ambiguous != "":
+		s.leave(ambiguous)
+	case at == nil:
+		s.leave("its file no longer reads as its manifest; fix or remove the file")
+	case at.Envelope != nil && at.Envelope.OtherKeys != "":
+		s.leave("somebody has since encrypted it to " + at.Envelope.OtherKeys + "; remove it yourself")
+	case at.Envelope != nil && !at.single:
+		s.leave("it shares an encrypted file with other documents; remove it with sops")
+	case at.Envelope == nil && manifest.SensitiveKind(id.GroupKind):
+		s.leave("somebody has since committed it in plain text; remove it yourself")
+	}
+	return s
+}
+
+// covers reports whether an object's absence from c means that it is deleted.
+// Under a selector, its document must match, and it may only have been relabelled.
+func (p *planner) covers(ctx context.Context, snapshot *source.Snapshot, c source.Collection, s step) (bool, error) {
+	if c.Selector == nil {
+		return true, nil
+	}
+	if s.at == nil {
+		return false, nil
+	}
+	content, err := p.folder.read(s.path)
+	if err != nil {
+		return false, err
+	}
+	set, known := labelsOf(document.Parse(content), s.at)
+	if !known || !c.Selector.Matches(set) {
+		return false, nil
+	}
+	exists, err := snapshot.Exists(ctx, c.Type, s.id)
+	if err != nil {
+		return false, fmt.Errorf("check whether %s still exists: %w", s.id, err)
+	}
+	return !exists, nil
+}
+
+func labelsOf(file *document.File, at *place) (set labels.Set, known bool) {
+	value, err := file.Value(at.index)
+	if err != nil {
+		return nil, false
+	}
+	set = labels.Set{}
+	for _, label := range value.At("metadata", "labels") {
+		if set[label.Key] = label.Text; sops.IsCiphertext(label.Text) {
+			return nil, false
+		}
+	}
+	return set, true
+}

@@ -1,0 +1,136 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"github.com/agentlab/agentlab/pkg/reverser/manifest"
+)
+
+// Catalog is the types that a cluster serves.
+type Catalog struct {
+	// types are in the server's order of preference, each in its best version.
+	types []served
+	// down holds the API groups that are registered but did not answer.
+	down map[string]error
+}
+
+type served struct {
+	manifest.Type
+	// names are all that kubectl would take for the type, in lower case.
+	names, categories []string
+	verbs             metav1.Verbs
+}
+
+// Discover asks the server each time, since a cached answer would miss new types.
+func (c *Cluster) Discover(ctx context.Context) (*Catalog, error) {
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	catalog := &Catalog{down: map[string]error{}}
+	if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok {
+		for version, cause := range partial.Groups {
+			catalog.down[version.Group] = cause
+		}
+	} else if err != nil {
+		return nil, c.unreachable(err)
+	}
+
+	byVersion := map[string][]metav1.APIResource{}
+	for _, list := range lists {
+		byVersion[list.GroupVersion] = list.APIResources
+	}
+	seen := map[schema.GroupResource]bool{}
+	for _, group := range groups {
+		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
+			resources := byVersion[version.GroupVersion]
+			for _, r := range resources {
+				name := schema.GroupResource{Group: group.Name, Resource: r.Name}
+				if seen[name] || strings.Contains(r.Name, "/") {
+					continue
+				}
+				seen[name] = true
+				catalog.types = append(catalog.types, served{
+					Type: manifest.Type{
+						Group: group.Name, Version: version.Version, Resource: r.Name, Kind: r.Kind, Namespaced: r.Namespaced,
+						HasStatus: slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/status" }),
+					},
+					names:      append([]string{r.Name, r.SingularName, strings.ToLower(r.Kind)}, r.ShortNames...),
+					categories: r.Categories,
+					verbs:      r.Verbs,
+				})
+			}
+		}
+	}
+	return catalog, nil
+}
+
+// restorable reports whether the type's objects can be read out and put back.
+func (s served) restorable() bool {
+	return slices.Contains(s.verbs, "list") && slices.Contains(s.verbs, "create")
+}
+
+// find returns the types that a name such as deploy, Deployment.apps, all or
+// apps stands for. An ambiguous name gives the type that kubectl would take,
+// or with every, each of them.
+func (c *Catalog) find(name string, every bool) ([]served, error) {
+	name = strings.ToLower(name)
+	if strings.Contains(name, "/") {
+		return nil, fmt.Errorf("%q is not a type; types are written like deployments.apps, and objects are chosen with -l", name)
+	}
+	short, qualifier, qualified := strings.Cut(name, ".")
+	named := c.filter(func(s served) bool {
+		return short != "" && slices.Contains(s.names, short) &&
+			(!qualified || qualifier == s.Group || strings.TrimSuffix(qualifier, ".") == strings.TrimSuffix(s.Version+"."+s.Group, "."))
+	})
+	if len(named) > 0 && every {
+		return named, nil
+	} else if len(named) > 0 {
+		return named[:1], nil
+	}
+	if several := c.filter(func(s served) bool { return s.Group == name || slices.Contains(s.categories, name) }); len(several) > 0 {
+		return several, nil
+	}
+	return nil, c.unknown(name)
+}
+
+func (c *Catalog) filter(match func(served) bool) []served {
+	return slices.DeleteFunc(slices.Clone(c.types), func(s served) bool { return !match(s) })
+}
+
+// downGroup returns the group that a name points into, if that is down.
+func (c *Catalog) downGroup(name string) (string, bool) {
+	name = "." + strings.ToLower(name)
+	for group := range c.down {
+		if strings.HasSuffix(name, "."+group) {
+			return group, true
+		}
+	}
+	return "", false
+}
+
+func (c *Catalog) unknown(name string) error {
+	if len(c.down) > 0 {
+		return fmt.Errorf("the cluster serves no type %q, unless it is in an API that is down: %s",
+			name, strings.Join(slices.Sorted(maps.Keys(c.down)), ", "))
+	}
+	best, distance := "", 3
+	for _, s := range c.types {
+		for _, candidate := range []string{s.Resource, strings.ToLower(s.Kind), s.String()} {
+			if d := levenshtein.ComputeDistance(name, candidate); d < distance {
+				best, distance = candidate, d
+			}
+		}
+	}
+	if best != "" {
+		return fmt.Errorf("the cluster serves no type %q; did you mean %q?", name, best)
+	}
+	return fmt.Errorf("the cluster serves no type %q; 'kubectl api-resources' lists them", name)
+}

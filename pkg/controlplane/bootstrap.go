@@ -1,0 +1,85 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/component-helpers/auth/rbac/reconciliation"
+	schedulingv1 "k8s.io/kubernetes/pkg/apis/scheduling/v1"
+	rbacrest "k8s.io/kubernetes/pkg/registry/rbac/rest"
+	schedulingrest "k8s.io/kubernetes/pkg/registry/scheduling/rest"
+	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
+)
+
+// replacedHooks are the stock start-up hooks whose work bootstrap does. Each
+// sleeps for a second and then writes its objects one by one.
+func replacedHooks() []string {
+	return []string{rbacrest.PostStartHookName, schedulingrest.PostStartHookName}
+}
+
+// bootstrap creates or repairs the stock roles, bindings and priority classes.
+// The writes overlap, so that etcd can cover many with one fsync.
+func (s *Server) bootstrap(hook genericapiserver.PostStartHookContext) error {
+	var group errgroup.Group
+	group.SetLimit(32)
+	for _, write := range s.stockObjects(hook) {
+		group.Go(func() error {
+			backoff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 10}
+			return retry.OnError(backoff, func(error) bool { return hook.Err() == nil }, write)
+		})
+	}
+	if err := group.Wait(); err != nil && hook.Err() == nil {
+		return fmt.Errorf("writing the default roles and priority classes: %w", err)
+	}
+	return nil
+}
+
+func (s *Server) stockObjects(ctx context.Context) (writes []func() error) {
+	rbac, namespaces := s.client.RbacV1(), s.client.CoreV1().Namespaces()
+	role := func(role reconciliation.RuleOwner, client reconciliation.RuleOwnerModifier) {
+		writes = append(writes, func() error {
+			_, err := (&reconciliation.ReconcileRoleOptions{Role: role, Client: client, Confirm: true}).Run()
+			return err
+		})
+	}
+	binding := func(binding reconciliation.RoleBinding, client reconciliation.RoleBindingModifier) {
+		writes = append(writes, func() error {
+			_, err := (&reconciliation.ReconcileRoleBindingOptions{RoleBinding: binding, Client: client, Confirm: true}).Run()
+			return err
+		})
+	}
+
+	for _, r := range append(bootstrappolicy.ClusterRoles(), bootstrappolicy.ControllerRoles()...) {
+		role(reconciliation.ClusterRoleRuleOwner{ClusterRole: &r}, reconciliation.ClusterRoleModifier{Client: rbac.ClusterRoles()})
+	}
+	for _, b := range append(bootstrappolicy.ClusterRoleBindings(), bootstrappolicy.ControllerRoleBindings()...) {
+		binding(reconciliation.ClusterRoleBindingAdapter{ClusterRoleBinding: &b}, reconciliation.ClusterRoleBindingClientAdapter{Client: rbac.ClusterRoleBindings()})
+	}
+	for _, roles := range bootstrappolicy.NamespaceRoles() {
+		for _, r := range roles {
+			role(reconciliation.RoleRuleOwner{Role: &r}, reconciliation.RoleModifier{Client: rbac, NamespaceClient: namespaces})
+		}
+	}
+	for _, bindings := range bootstrappolicy.NamespaceRoleBindings() {
+		for _, b := range bindings {
+			binding(reconciliation.RoleBindingAdapter{RoleBinding: &b}, reconciliation.RoleBindingClientAdapter{Client: rbac, NamespaceClient: namespaces})
+		}
+	}
+	for _, class := range schedulingv1.SystemPriorityClasses() {
+		writes = append(writes, func() error {
+			_, err := s.client.SchedulingV1().PriorityClasses().Create(ctx, class, metav1.CreateOptions{})
+			if apierrors.IsAlreadyExists(err) {
+				return nil
+			}
+			return err
+		})
+	}
+	return writes
+}

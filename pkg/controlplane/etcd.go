@@ -1,0 +1,68 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+)
+
+// EtcdEndpoint is where StartEtcd listens. The path is relative because a
+// socket's path may have about 100 bytes, fewer than a lab's folder may need.
+const EtcdEndpoint = "unix://" + etcdSocket
+
+const (
+	etcdSocket = "etcd.sock"
+	etcdDir    = "etcd"
+
+	// firstBootMarker exists while etcd creates its member. A member that was
+	// killed then may never elect itself, and has acknowledged no write.
+	firstBootMarker = "etcd.first-boot"
+)
+
+// StartEtcd runs a one-member etcd in the working directory and returns when it
+// takes writes. Every write is on disk before it is acknowledged.
+func StartEtcd(ctx context.Context) (*embed.Etcd, error) {
+	if err := prepareEtcdDir(); err != nil {
+		return nil, err
+	}
+
+	// etcd reserves two log segments on disk, by default 64 MB each.
+	wal.SegmentSizeBytes = 8 << 20
+
+	config := embed.NewConfig()
+	config.Dir = etcdDir
+	config.ListenClientUrls = []url.URL{{Scheme: "unix", Path: etcdSocket}}
+	config.ListenPeerUrls = nil
+	config.TickMs, config.ElectionMs = 10, 50 // a lone member only waits for its own vote
+	config.EnableGRPCGateway = false
+	config.LogLevel = "error"
+
+	etcd, err := embed.StartEtcd(config)
+	if err != nil {
+		return nil, fmt.Errorf("etcd: %w", err)
+	}
+	select {
+	case <-etcd.Server.ReadyNotify():
+		return etcd, os.RemoveAll(firstBootMarker)
+	case err := <-etcd.Err():
+		return nil, fmt.Errorf("etcd: %w", err)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func prepareEtcdDir() error {
+	if _, err := os.Stat(firstBootMarker); err == nil {
+		return os.RemoveAll(etcdDir)
+	}
+	if _, err := os.Stat(etcdDir); errors.Is(err, fs.ErrNotExist) {
+		return os.WriteFile(firstBootMarker, nil, 0o600)
+	}
+	return nil
+}

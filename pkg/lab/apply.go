@@ -1,0 +1,75 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/agentlab/agentlab/pkg/lab/manifest"
+)
+
+// applyOwn writes the lab's own objects and removes those that it no longer has.
+//
+// An object that the user replaced through --apply is theirs. One that they
+// edited in the cluster is overwritten only if its manifest changed or restore
+// is set, and is otherwise returned.
+func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own []manifest.Object, restore bool) (kept []manifest.ID, err error) {
+	users, err := l.usersObjects()
+	if err != nil {
+		return nil, err
+	}
+	theirs := map[manifest.ID]bool{}
+	for _, object := range users {
+		theirs[object.ID()] = true
+	}
+	before := map[manifest.ID]string{}
+	for _, object := range l.Applied {
+		before[object.ID] = object.Digest
+	}
+	if err := applier.Resolve(own); err != nil {
+		return nil, err
+	}
+	own = slices.DeleteFunc(own, func(object manifest.Object) bool { return theirs[object.ID()] })
+
+	var now []AppliedObject
+	wanted := map[manifest.ID]bool{}
+	for _, object := range own {
+		now, wanted[object.ID()] = append(now, AppliedObject{object.ID(), object.Digest()}), true
+		if _, known := before[object.ID()]; !known {
+			l.Applied = append(l.Applied, AppliedObject{ID: object.ID()})
+		}
+	}
+	// Recorded first, so that an interrupted run leaves no binding that a later
+	// one would not know to remove.
+	if err := l.save(); err != nil {
+		return nil, err
+	}
+	outcome, err := applier.Apply(ctx, own, func(object manifest.Object) bool {
+		return restore || before[object.ID()] != object.Digest()
+	})
+	if err != nil {
+		return nil, err
+	}
+	for id := range before {
+		if !wanted[id] && !theirs[id] && !id.HoldsOthers() {
+			if err := applier.Delete(ctx, id); err != nil {
+				return nil, err
+			}
+		}
+	}
+	l.Applied = now
+	return outcome.Kept, l.save()
+}
+
+// applyUsers writes the user's objects, and adds them to the lab's state.
+func (l *Lab) applyUsers(ctx context.Context, applier *manifest.Applier, objects []manifest.Object) error {
+	earlier, err := l.usersObjects()
+	if err != nil {
+		return err
+	}
+	outcome, err := applier.Apply(ctx, objects, func(manifest.Object) bool { return true })
+	if len(outcome.Applied) == 0 {
+		return err
+	}
+	return errors.Join(err, l.writeUsersObjects(append(earlier, outcome.Applied...)))
+}

@@ -1,0 +1,73 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+
+	"k8s.io/client-go/discovery"
+)
+
+// Backend is something that the API server would call in a pod, and does not.
+type Backend struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Service is namespace/name.
+	Service string `json:"service"`
+	// Effect says what follows from not calling it.
+	Effect string `json:"effect"`
+}
+
+// caller has the fields by which each kind in podBackends names a Service.
+type caller struct {
+	Metadata struct{ Name string }
+	Webhooks []struct {
+		Name         string
+		ClientConfig clientConfig
+	}
+	Spec struct {
+		clientConfig
+		Conversion struct {
+			Webhook struct{ ClientConfig clientConfig }
+		}
+	}
+}
+
+type clientConfig struct {
+	Service *struct{ Namespace, Name string }
+}
+
+// podBackends names what controlplane.hidePodBackends hides.
+func (l *Lab) podBackends(ctx context.Context) (backends []Backend, err error) {
+	client, err := discovery.NewDiscoveryClientForConfig(l.Admin())
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range []struct{ kind, path, effect string }{
+		{"ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1/validatingwebhookconfigurations", "objects are not checked by it"},
+		{"MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1/mutatingwebhookconfigurations", "objects are not changed by it"},
+		{"APIService", "apiregistration.k8s.io/v1/apiservices", "its API is not served"},
+		{"CustomResourceDefinition", "apiextensions.k8s.io/v1/customresourcedefinitions", "objects are not converted between versions"},
+	} {
+		body, err := client.RESTClient().Get().AbsPath("/apis", source.path).DoRaw(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var list struct{ Items []caller }
+		if err := json.Unmarshal(body, &list); err != nil {
+			return nil, err
+		}
+		add := func(name string, config clientConfig) {
+			if service := config.Service; service != nil {
+				backends = append(backends, Backend{source.kind, name, service.Namespace + "/" + service.Name, source.effect})
+			}
+		}
+		for _, item := range list.Items {
+			add(item.Metadata.Name, item.Spec.clientConfig)
+			add(item.Metadata.Name, item.Spec.Conversion.Webhook.ClientConfig)
+			for _, webhook := range item.Webhooks {
+				add(item.Metadata.Name+"/"+webhook.Name, webhook.ClientConfig)
+			}
+		}
+	}
+	return backends, nil
+}

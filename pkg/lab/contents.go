@@ -1,0 +1,114 @@
+package lab
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/agentlab/agentlab/internal/atomicfile"
+	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/lab/folder"
+	"github.com/agentlab/agentlab/pkg/lab/manifest"
+	"github.com/agentlab/agentlab/pkg/lab/render"
+)
+
+// usersFile, in the lab's state, has every object that the user gave to --apply.
+const usersFile = "applied"
+
+// Render returns the manifests that `up` would leave in the lab's state. The
+// lab need not exist.
+func Render(dir folder.Folder, wish Wish) ([]render.File, error) {
+	old, err := Peek(dir)
+	if err != nil {
+		return nil, err
+	}
+	next := &Lab{Folder: dir}
+	if old != nil {
+		next.Ports = old.Ports
+	}
+	if next.Config, err = wish.resolve(dir.Name(), old); err != nil {
+		return nil, err
+	}
+	next.Ports.Dex = cmp.Or(next.Config.DexPort, next.Ports.Dex, config.DefaultDexPort)
+	files, err := next.render()
+	if err != nil {
+		return nil, err
+	}
+	text, err := next.usersText()
+	if len(text) > 0 {
+		files = append(files, render.File{Name: usersFile, Text: text})
+	}
+	return files, err
+}
+
+func (l *Lab) render() ([]render.File, error) {
+	files, err := render.Files(l.Config, render.Dex(l.Config, l.Ports.Dex))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range l.Config.Addons {
+		if err := checkAddon(name); err != nil {
+			return nil, err
+		}
+		text, err := Addons()[name].Manifests(l.Config)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, render.File{Name: "addon-" + name, Text: text})
+	}
+	return files, nil
+}
+
+// writeState makes the lab's own files in its state equal to files, and returns
+// their objects.
+func (l *Lab) writeState(files []render.File) (objects []manifest.Object, err error) {
+	stale := []string{l.Folder.Manifest("tenants")}
+	for name := range Addons() {
+		stale = append(stale, l.Folder.Manifest("addon-"+name))
+	}
+	for _, file := range files {
+		path := l.Folder.Manifest(file.Name)
+		stale = slices.DeleteFunc(stale, func(other string) bool { return other == path })
+		parsed, err := manifest.Parse(filepath.Base(path), file.Text)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, parsed...)
+		if err := atomicfile.Write(path, file.Text); err != nil {
+			return nil, err
+		}
+	}
+	for _, path := range stale {
+		if err := os.RemoveAll(path); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+func (l *Lab) usersText() ([]byte, error) {
+	text, err := os.ReadFile(l.Folder.Manifest(usersFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return text, err
+}
+
+func (l *Lab) usersObjects() ([]manifest.Object, error) {
+	text, err := l.usersText()
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Parse(l.Folder.Manifest(usersFile), text)
+}
+
+func (l *Lab) writeUsersObjects(objects []manifest.Object) error {
+	text, err := manifest.Encode(manifest.Latest(objects))
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(l.Folder.Manifest(usersFile), text)
+}

@@ -1,0 +1,46 @@
+package embedded
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/agentlab/agentlab/internal/atomicfile"
+	"github.com/agentlab/agentlab/pkg/lab/folder"
+)
+
+// Endpoints maps the name of each add-on's endpoint to the port that it last had.
+type Endpoints map[string]int
+
+// ReadEndpoints returns what the lab's server has recorded.
+func ReadEndpoints(lab folder.Folder) (Endpoints, error) {
+	endpoints := Endpoints{}
+	text, err := os.ReadFile(lab.Endpoints())
+	if errors.Is(err, fs.ErrNotExist) {
+		return endpoints, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return endpoints, json.Unmarshal(text, &endpoints)
+}
+
+// Write records the endpoints.
+func (e Endpoints) Write(lab folder.Folder) error {
+	text, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(lab.Endpoints(), text)
+}
+
+// Addresses returns each endpoint as host:port.
+func (e Endpoints) Addresses() map[string]string {
+	addresses := map[string]string{}
+	for name, port := range e {
+		addresses[name] = fmt.Sprintf("127.0.0.1:%d", port)
+	}
+	return addresses
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/agentlab/agentlab/pkg/identity"
+	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/lab/embedded"
+)
+
+// callTimeout is under the API server's own, so that a call can say what it waited for.
+const callTimeout = 50 * time.Second
+
+type nothing = struct{}
+
+// control answers embedded.Control.
+func (s *server) control() http.Handler {
+	mux := http.NewServeMux()
+	handle(mux, embedded.DexPath, func(ctx context.Context, config identity.DexConfig) (nothing, error) {
+		if err := s.dex.configure(config); err != nil {
+			return nothing{}, err
+		}
+		return nothing{}, s.plane.WaitReady(ctx)
+	})
+	handle(mux, embedded.SettlePath, func(ctx context.Context, addons []string) ([]string, error) {
+		if err := s.plane.Settle(ctx); err != nil {
+			return nil, err
+		}
+		return s.dex.refresh(), s.addons.run(ctx, addons)
+	})
+	handle(mux, embedded.KeysPath, func(ctx context.Context, _ nothing) (identity.KeyRing, error) {
+		keys, err := s.dex.Keys(ctx)
+		ring := identity.KeyRing{SigningKeyPub: keys.SigningKeyPub, NextRotation: keys.NextRotation}
+		for _, key := range keys.VerificationKeys {
+			ring.VerificationKeys = append(ring.VerificationKeys, identity.RetiredKey(key))
+		}
+		return ring, err
+	})
+	handle(mux, embedded.RotatePath, func(ctx context.Context, _ nothing) (nothing, error) {
+		return nothing{}, s.dex.Rotate(context.WithoutCancel(ctx), s.teachKey)
+	})
+	handle(mux, embedded.SignPath, s.sign)
+	return mux
+}
+
+func (s *server) sign(ctx context.Context, claims identity.Claims) (string, error) {
+	payload, err := json.Marshal(claims)
+	if err != nil {
+		return "", err
+	}
+	return s.dex.Sign(ctx, payload)
+}
+
+// teachKey shows the API server a token by the new key until it accepts one.
+// Its callers share one fetch of the key set, so a client's first such token
+// could otherwise join a fetch from before the rotation, and be refused.
+func (s *server) teachKey(ctx context.Context) {
+	if s.dex.keysAreCached() {
+		return
+	}
+	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, time.Second, true, func(ctx context.Context) (bool, error) {
+		token, err := s.sign(ctx, identity.ProbeClaims(s.spec.Dex.Issuer, config.KubernetesClient, time.Now()))
+		if err == nil {
+			_, err = identity.Review(ctx, s.plane.Config(), token)
+		}
+		return err == nil, nil
+	})
+}
+
+func handle[Question, Answer any](mux *http.ServeMux, path string, answer func(context.Context, Question) (Answer, error)) {
+	mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
+		defer cancel()
+		var question Question
+		if err := json.NewDecoder(r.Body).Decode(&question); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		result, err := answer(ctx, question)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(result) // fails only if the caller has gone
+	})
+}

@@ -1,0 +1,157 @@
+// Package server is the inside of agentlab-server: etcd, kube-apiserver, Dex and
+// the add-ons of one lab, in one process.
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentlab/agentlab/pkg/controlplane"
+	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/lab/embedded"
+	"github.com/agentlab/agentlab/pkg/tenancy/model"
+)
+
+type server struct {
+	spec   embedded.Spec
+	plane  *controlplane.Server
+	dex    *dexService
+	addons *addonSet
+	certs  *certificates
+}
+
+// Run serves the lab that input describes, until ctx ends or a part fails. It
+// does not wind down: every acknowledged write is on disk, so the caller exits.
+func Run(ctx context.Context, input io.Reader) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	s := &server{}
+	if err := json.NewDecoder(input).Decode(&s.spec); err != nil {
+		return fmt.Errorf("this program is started by 'kubectl agentlab up' (%w)", err)
+	}
+	if err := s.announce(); err != nil {
+		return err
+	}
+	if s.spec.Tethered {
+		go func() {
+			_, _ = io.Copy(io.Discard, input)
+			fail(nil)
+		}()
+	}
+	go func() {
+		if err := s.start(ctx, fail); err != nil {
+			fail(err)
+		}
+	}()
+	<-ctx.Done()
+	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+func (s *server) start(ctx context.Context, fail func(error)) (err error) {
+	// Start-up makes much garbage and is short, so it is cheapest collected once.
+	gcPercent := debug.SetGCPercent(-1)
+	memoryLimit := debug.SetMemoryLimit(startupMemory)
+
+	if s.certs, err = watchCertificates(ctx, s.spec.Lab); err != nil {
+		return err
+	}
+	listener, err := inherit(embedded.APIServerFD)
+	if err != nil {
+		return err
+	}
+	etcd, err := controlplane.StartEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	go func() {
+		<-etcd.Server.StopNotify()
+		fail(errors.New("etcd stopped"))
+	}()
+
+	var parts errgroup.Group
+	parts.Go(func() (err error) {
+		s.dex, err = startDex(ctx, s.spec, s.certs, fail)
+		return err
+	})
+	parts.Go(func() (err error) {
+		s.plane, err = controlplane.New(ctx, s.planeOptions(listener))
+		return err
+	})
+	if err := parts.Wait(); err != nil {
+		return err
+	}
+	s.addons = &addonSet{life: ctx, lab: s.spec.Lab, admin: s.plane.Config(), certs: s.certs, running: map[string]*runningAddon{}}
+	s.plane.Handle(embedded.ControlPrefix, s.control())
+	if err := s.plane.StartControllers(ctx); err != nil {
+		return err
+	}
+	if err := s.dex.followSecrets(s.plane.Secrets()); err != nil {
+		return err
+	}
+	go func() { fail(s.plane.Run(ctx)) }()
+	if err := s.plane.WaitReady(ctx); err != nil {
+		return err
+	}
+
+	// `up` is still applying manifests, and this can wait until it has finished.
+	time.Sleep(time.Second)
+	if err := s.plane.StartCollectors(ctx); err != nil {
+		return err
+	}
+	time.Sleep(time.Second)
+	debug.SetGCPercent(gcPercent)
+	debug.SetMemoryLimit(memoryLimit)
+	debug.FreeOSMemory()
+	return nil
+}
+
+// startupMemory is where collection sets in during start-up after all.
+const startupMemory = 512 << 20
+
+func (s *server) planeOptions(listener net.Listener) controlplane.Options {
+	lab := s.spec.Lab
+	return controlplane.Options{
+		Listener:              listener,
+		CAFile:                lab.CA(),
+		ServingFile:           lab.Serving(),
+		ServiceAccountKeyFile: lab.ServiceAccountKey(),
+		Flags: []string{
+			"--oidc-issuer-url=" + s.spec.Dex.Issuer,
+			"--oidc-ca-file=" + lab.CA(),
+			"--oidc-client-id=" + config.KubernetesClient,
+			"--oidc-username-claim=email",
+			"--oidc-username-prefix=" + model.Prefix,
+			"--oidc-groups-claim=groups",
+			"--oidc-groups-prefix=" + model.Prefix,
+		},
+	}
+}
+
+// announce describes this process in its lock file. It writes through a handle
+// of its own: the inherited one is never touched, so that nothing can close it.
+func (s *server) announce() error {
+	text, err := json.Marshal(embedded.Process{PID: os.Getpid(), Started: time.Now(), Ports: s.spec.Ports})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(s.spec.Lab.ServerLock(), text, 0o600)
+}
+
+func inherit(fd int) (net.Listener, error) {
+	file := os.NewFile(uintptr(fd), "inherited listener")
+	defer file.Close()
+	return net.FileListener(file)
+}

@@ -1,0 +1,20 @@
+//go:build !unix
+
+package embedded
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// Supported says why this platform cannot run the embedded lab, if it cannot.
+func Supported() error {
+	return errors.New("the embedded lab needs Linux or macOS; on Windows, run it in WSL")
+}
+
+func detached() *syscall.SysProcAttr { return nil }
+
+func hold(*os.File) error { return Supported() }
+
+func heldByOther(*os.File) (bool, error) { return false, nil }

@@ -1,0 +1,159 @@
+package kubeconfig
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/agentlab/agentlab/internal/atomicfile"
+)
+
+// Files are the kubeconfig files that kubectl merges, in order of precedence.
+type Files []string
+
+// Find returns the files that kubectl would use, given the value of --kubeconfig.
+func Find(explicit string) (Files, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = explicit
+	var files Files
+	for _, path := range rules.GetLoadingPrecedence() {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		if path != "" && !slices.Contains(files, absolute) {
+			files = append(files, absolute)
+		}
+	}
+	return files, nil
+}
+
+type file struct {
+	path     string
+	config   *api.Config
+	exists   bool
+	writable bool
+	// before is the file as loaded, in the form that saving it would give.
+	before []byte
+}
+
+func load(path string) (*file, error) {
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	f := &file{path: path, exists: err == nil, writable: err != nil || writable(path)}
+	// Load, unlike kubectl's merging, leaves relative paths as they are written.
+	if f.config, err = clientcmd.Load(text); err != nil {
+		return nil, fmt.Errorf("%s is not a kubeconfig that kubectl can read: %w", path, err)
+	}
+	f.before, err = clientcmd.Write(*f.config)
+	return f, err
+}
+
+// writable honours the file's mode even for root, and even though replacing a
+// file needs only the right to write its folder.
+func writable(path string) bool {
+	handle, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return false
+	}
+	defer handle.Close()
+	info, err := handle.Stat()
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o222 != 0
+}
+
+// plan loads the files, lets change edit them, and returns the new content of
+// those that differ.
+func (paths Files) plan(change func([]*file) error) (map[string][]byte, error) {
+	var files []*file
+	for _, path := range paths {
+		f, err := load(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, f)
+	}
+	if err := change(files); err != nil {
+		return nil, err
+	}
+	changed := map[string][]byte{}
+	for _, f := range files {
+		after, err := clientcmd.Write(*f.config)
+		switch {
+		case err != nil:
+			return nil, err
+		case bytes.Equal(after, f.before):
+		case !f.writable:
+			return nil, fmt.Errorf("%s is read-only and has entries of this lab that must change; make it writable", f.path)
+		default:
+			changed[f.path] = after
+		}
+	}
+	return changed, nil
+}
+
+// edit carries out a plan that was made while each file that it changes was locked.
+func (paths Files) edit(ctx context.Context, change func([]*file) error) error {
+	locked := map[string]bool{}
+	defer func() {
+		for path := range locked {
+			_ = os.Remove(path + ".lock")
+		}
+	}()
+	for {
+		changed, err := paths.plan(change)
+		if err != nil {
+			return err
+		}
+		held := len(locked)
+		for _, path := range paths {
+			if changed[path] != nil && !locked[path] {
+				if err := lock(ctx, path); err != nil {
+					return err
+				}
+				locked[path] = true
+			}
+		}
+		if len(locked) > held {
+			continue
+		}
+		for path, text := range changed {
+			if err := atomicfile.Write(path, text); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// lock takes the lock that kubectl takes, a file beside the kubeconfig.
+func lock(ctx context.Context, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 5*time.Second, true, func(context.Context) (bool, error) {
+		handle, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		return true, handle.Close()
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("%s is locked; if no kubectl is changing it, delete %s.lock", path, path)
+	}
+	return err
+}

@@ -1,0 +1,149 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/agentlab/agentlab/internal/yamlfile"
+)
+
+const megabyteLimit = 64
+
+// Read returns the objects under each path: a file, a kustomization, or a
+// folder of those at any depth. A path that holds no object is an error.
+func Read(paths []string) ([]Object, error) {
+	var all []Object
+	for _, path := range paths {
+		objects, err := readPath(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(objects) == 0 {
+			return nil, fmt.Errorf("%s holds no manifests", path)
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+func readPath(path string) ([]Object, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return readFolder(path)
+	case isKustomization(info.Name()):
+		return kustomize(filepath.Dir(path))
+	}
+	text, err := yamlfile.Read(path, megabyteLimit)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+func readFolder(path string) (all []Object, err error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return isKustomization(entry.Name()) }) {
+		return kustomize(path)
+	}
+	for _, entry := range entries {
+		wanted := entry.IsDir() || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name())))
+		if !wanted || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		objects, err := readPath(filepath.Join(path, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+func isKustomization(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+func kustomize(dir string) ([]Object, error) {
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
+	if err != nil {
+		return nil, fmt.Errorf("kustomization %s: %w", dir, err)
+	}
+	text, err := built.AsYaml()
+	if err != nil {
+		return nil, fmt.Errorf("kustomization %s: %w", dir, err)
+	}
+	return Parse(dir, text)
+}
+
+// Parse reads YAML or JSON documents as kubectl does, and unpacks lists.
+func Parse(source string, text []byte) (all []Object, err error) {
+	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
+	for {
+		var document json.RawMessage
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			// kubectl's reader counts lines from the start of each document.
+			if _, located := yamlfile.Parse(source, text); located != nil {
+				return nil, located
+			}
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
+		if len(document) == 0 || string(document) == "null" {
+			continue
+		}
+		items, err := unpack(document)
+		if err != nil {
+			return nil, fmt.Errorf("%s, object %d: %w", source, len(all)+1, err)
+		}
+		for _, item := range items {
+			all = append(all, Object{&item, source})
+		}
+	}
+}
+
+func unpack(document []byte) ([]unstructured.Unstructured, error) {
+	var object unstructured.Unstructured
+	// The decoder's own error quotes the whole document, Secrets included.
+	if object.UnmarshalJSON(document) != nil {
+		return nil, errors.New("not a Kubernetes object: it needs an apiVersion and a kind")
+	}
+	items := []unstructured.Unstructured{object}
+	if object.IsList() && strings.HasSuffix(object.GetKind(), "List") {
+		list, err := object.ToList()
+		if err != nil {
+			return nil, err
+		}
+		items = list.Items
+	}
+	for _, item := range items {
+		if item.GetAPIVersion() == "" || item.GetKind() == "" || item.GetName() == "" {
+			return nil, errors.New("it needs an apiVersion, a kind and a metadata.name")
+		}
+		// What `kubectl get -o yaml` adds belongs to the cluster that it came from.
+		for _, field := range []string{"resourceVersion", "uid", "managedFields", "creationTimestamp"} {
+			unstructured.RemoveNestedField(item.Object, "metadata", field)
+		}
+	}
+	return items, nil
+}

@@ -1,0 +1,77 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentlab/agentlab/internal/suggest"
+	"github.com/agentlab/agentlab/pkg/lab/config"
+)
+
+// Wish is the configuration that the user asks for.
+type Wish struct {
+	// File is nil to keep what the lab remembers.
+	File *config.File
+	// Tenants adds the sample organizations and their people.
+	Tenants bool
+	// Install and Uninstall name an add-on to turn on or off.
+	Install, Uninstall string
+}
+
+// resolve returns the configuration that the lab should run. old may be nil.
+// Where the file says nothing of tenants or add-ons, the lab keeps what it has.
+func (w Wish) resolve(name string, old *Lab) (config.Config, error) {
+	var remembered config.Config
+	if old != nil {
+		remembered = old.Config
+	}
+	c := remembered
+	if w.File != nil {
+		c = w.File.Config()
+	}
+	c.ClusterName = name
+
+	said := w.File != nil && c.Platform.Tenants != nil
+	if said && w.Tenants && !c.Platform.HasTenants() {
+		return c, w.File.ErrorAt("platform.tenants", errors.New("tenants is false; change it with 'kubectl agentlab configure --tenants'"))
+	}
+	if !said && !c.Platform.HasTenants() && (w.Tenants || remembered.Platform.HasTenants()) {
+		c = c.WithTenants()
+	}
+
+	for i, addon := range c.Addons {
+		if err := checkAddon(addon); err != nil && w.File != nil {
+			return c, w.File.ErrorAt(fmt.Sprintf("addons.%d", i), err)
+		}
+	}
+	if c.Addons == nil {
+		c.Addons = remembered.Addons
+	}
+	var err error
+	if c.Addons, err = w.addonsAfter(c.Addons); err != nil {
+		return c, err
+	}
+	return c.WithDefaults().WithHashes(remembered.Users)
+}
+
+func (w Wish) addonsAfter(before []string) (after []string, err error) {
+	for _, name := range append(slices.Clone(before), w.Install) {
+		if name = strings.ToLower(name); name != "" && name != strings.ToLower(w.Uninstall) && !slices.Contains(after, name) {
+			after = append(after, name)
+		}
+	}
+	if named := w.Install + w.Uninstall; named != "" {
+		err = checkAddon(named)
+	}
+	return after, err
+}
+
+func checkAddon(name string) error {
+	if _, ok := Addons()[strings.ToLower(name)]; !ok {
+		return suggest.Unknown("add-on", name, slices.Collect(maps.Keys(Addons())))
+	}
+	return nil
+}

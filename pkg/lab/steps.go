@@ -1,0 +1,159 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/agentlab/agentlab/pkg/identity"
+	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/lab/embedded"
+	"github.com/agentlab/agentlab/pkg/lab/manifest"
+	"github.com/agentlab/agentlab/pkg/lab/pki"
+	"github.com/agentlab/agentlab/pkg/lab/render"
+)
+
+// startTimeout is for a machine under heavy load. A failure is seen at once.
+const startTimeout = 3 * time.Minute
+
+func (c *change) start(ctx context.Context) error {
+	if err := c.spawn(); err != nil {
+		return err
+	}
+	// The sign-in's bcrypt can run while the API server builds itself.
+	go func() { _, _ = c.Lab.Token(ctx, c.Lab.Config.Users[0].Username) }()
+
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for {
+		err := c.configureDex(ctx)
+		if timeout, ok := errors.AsType[net.Error](err); !ok || !timeout.Timeout() || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (c *change) spawn() error {
+	lab := c.Lab
+	program, err := embedded.FindProgram(embedded.ServerName, c.Plugin)
+	if err != nil {
+		return err
+	}
+	// A stopped lab keeps its claim to its ports, so that its issuer stays the same.
+	reserved := []int{lab.Config.DexPort, lab.Config.APIServerPort}
+	for _, name := range Names(lab.Folder.Home()) {
+		if other, err := Open(lab.Folder.Home().Lab(name)); err == nil && name != lab.Name() {
+			reserved = append(reserved, other.Ports.Dex, other.Ports.APIServer)
+		}
+	}
+	defaults := embedded.Ports{Dex: config.DefaultDexPort, APIServer: config.DefaultAPIServerPort}
+	if c.Throwaway {
+		defaults = embedded.Ports{}
+	}
+	dex, err := embedded.PortChoice{
+		Key: "dexPort", Fixed: lab.Config.DexPort, Remembered: lab.Ports.Dex, Default: defaults.Dex, Reserved: reserved, BothStacks: true,
+	}.Listen()
+	if err != nil {
+		return err
+	}
+	defer dex.Close()
+	apiServer, err := embedded.PortChoice{
+		Key: "apiServerPort", Fixed: lab.Config.APIServerPort, Remembered: lab.Ports.APIServer, Default: defaults.APIServer, Reserved: reserved,
+	}.Listen()
+	if err != nil {
+		return err
+	}
+	defer apiServer.Close()
+
+	lab.Ports = embedded.Ports{Dex: dex.Port(), APIServer: apiServer.Port()}
+	if c.old == nil {
+		if err := lab.save(); err != nil {
+			return err
+		}
+	}
+	if err := pki.Ensure(lab.Folder, time.Now()); err != nil {
+		return err
+	}
+	spec := embedded.Spec{Lab: lab.Folder, Dex: render.Dex(lab.Config, lab.Ports.Dex), Tethered: c.Throwaway}
+	c.server, err = embedded.Start(program, spec, apiServer, dex)
+	c.Started = err == nil
+	return err
+}
+
+// configureDex saves the configuration only once Dex has it. The other way
+// round, a token with a person's old groups could be cached as their new one.
+func (c *change) configureDex(ctx context.Context) error {
+	control, err := c.Lab.Control()
+	if err != nil {
+		return err
+	}
+	if err := control.ConfigureDex(ctx, render.Dex(c.Lab.Config, c.Lab.Ports.Dex)); err != nil {
+		return err
+	}
+	return c.Lab.save()
+}
+
+func (c *change) applyOwn(ctx context.Context) error {
+	files, err := c.Lab.render()
+	if err != nil {
+		return err
+	}
+	own, err := c.Lab.writeState(files)
+	if err != nil {
+		return err
+	}
+	if c.applier, err = manifest.NewApplier(ctx, c.Lab.Admin()); err != nil {
+		return err
+	}
+	kept, err := c.Lab.applyOwn(ctx, c.applier, own, c.restore)
+	if err != nil {
+		return err
+	}
+	for _, id := range kept {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%s was edited in the cluster and stays so; '%s' restores it", id, commandFor("reload", c.Lab.Name())))
+	}
+	slices.Sort(c.Warnings)
+	warnings, err := c.settle(ctx)
+	c.Warnings = append(c.Warnings, warnings...)
+	return err
+}
+
+func (c *change) applyUsers(ctx context.Context) error {
+	if err := c.Lab.applyUsers(ctx, c.applier, c.Objects); err != nil {
+		return err
+	}
+	_, err := c.settle(ctx)
+	return err
+}
+
+func (c *change) settle(ctx context.Context) (warnings []string, err error) {
+	control, err := c.Lab.Control()
+	if err != nil {
+		return nil, err
+	}
+	return control.Settle(ctx, c.Lab.Config.Addons)
+}
+
+// signIn proves the whole path for one person. Dex took the others in the same
+// configuration, with hashes that were checked against their passwords.
+func (c *change) signIn(ctx context.Context) error {
+	token, err := c.Lab.Token(ctx, c.Lab.Config.Users[0].Username)
+	if err != nil {
+		return err
+	}
+	if _, err = identity.Review(ctx, c.Lab.Admin(), token.Raw); err == nil {
+		return nil
+	}
+	verifier, err := c.Lab.Verifier()
+	if err != nil {
+		return err
+	}
+	if _, err := verifier.Explain(ctx, token); err != nil {
+		return err
+	}
+	c.Warnings = append(c.Warnings, "the API server refuses new tokens until it fetches Dex's keys again; see dex.jwksMaxAge")
+	return nil
+}

@@ -1,0 +1,112 @@
+package access
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/agentlab/agentlab/internal/suggest"
+)
+
+// Type finds a type by any name that kubectl takes: plural, singular, kind or
+// short name, alone or followed by its group, or its version and group.
+func (c *Catalog) Type(name string) (*Type, error) {
+	word, qualifier, qualified := strings.Cut(strings.ToLower(name), ".")
+	matches := slices.DeleteFunc(slices.Clone(c.byWord[word]), func(t *Type) bool {
+		version, group, _ := strings.Cut(qualifier, ".")
+		return qualified && qualifier != t.Group && (group != t.Group || !slices.Contains(t.Versions, version))
+	})
+	// Roles name groups that are long gone, such as deployments.extensions, and
+	// kubectl gives a name that the core group shares to the core group.
+	matches = prefer(matches, func(t *Type) bool { return len(t.Versions) > 0 })
+	matches = prefer(matches, func(t *Type) bool { return t.Group == "" })
+	matches = prefer(matches, func(t *Type) bool { return t.Resource == word })
+	if len(matches) == 1 {
+		return matches[0], nil
+	}
+	if len(matches) > 1 {
+		return nil, fmt.Errorf("%q is ambiguous; write %s", name, strings.Join(fullNames(matches), " or "))
+	}
+	if same := prefer(c.byWord[word], func(t *Type) bool { return len(t.Versions) > 0 }); len(same) > 0 {
+		return nil, fmt.Errorf("unknown resource %q; did you mean %s?", name, `"`+strings.Join(fullNames(same), `" or "`)+`"`)
+	}
+	var options []string
+	for _, t := range c.types {
+		if qualified {
+			options = append(options, t.String())
+		} else {
+			options = append(options, t.Resource)
+		}
+	}
+	if closest, ok := suggest.Closest(name, options); ok {
+		return nil, fmt.Errorf("unknown resource %q; did you mean %q?", name, closest)
+	}
+	return nil, fmt.Errorf("unknown resource %.80q: the cluster does not serve it and no role names it; see 'kubectl api-resources'", name)
+}
+
+func prefer(types []*Type, better func(*Type) bool) []*Type {
+	if !slices.ContainsFunc(types, better) {
+		return types
+	}
+	return slices.DeleteFunc(slices.Clone(types), func(t *Type) bool { return !better(t) })
+}
+
+func fullNames(types []*Type) (names []string) {
+	for _, t := range types {
+		names = append(names, t.String())
+	}
+	slices.Sort(names)
+	return names
+}
+
+// NamespaceNames lists the namespaces in order.
+func (c *Catalog) NamespaceNames() []string { return slices.Sorted(maps.Keys(c.Namespaces)) }
+
+// Incidental reports whether a grant on resource says nothing of what someone
+// may do in a namespace: it has no namespace, as the reviews that everybody may
+// create have none.
+func (c *Catalog) Incidental(resource schema.GroupResource) bool {
+	t := c.types[resource]
+	return t != nil && !t.Namespaced
+}
+
+func isSelfReview(resource schema.GroupResource) bool {
+	return strings.HasPrefix(resource.Resource, "selfsubject") && strings.HasSuffix(resource.Group, ".k8s.io")
+}
+
+// choose returns word as options spell it.
+func choose(kind, word string, options []string) (string, error) {
+	for _, spelling := range []string{strings.ToLower(word), word} {
+		if slices.Contains(options, spelling) {
+			return spelling, nil
+		}
+	}
+	return "", suggest.Unknown(kind, word, options)
+}
+
+func (c *Catalog) namespace(name string) (string, error) {
+	if _, ok := c.Namespaces[strings.ToLower(name)]; ok {
+		return strings.ToLower(name), nil
+	}
+	return "", suggest.Unknown("namespace", name, c.NamespaceNames())
+}
+
+func (c *Catalog) checkPath(path string) error {
+	var options []string
+	for _, known := range c.paths {
+		prefix, isPrefix := strings.CutSuffix(known, Any)
+		if path == known || isPrefix && strings.HasPrefix(path, prefix) {
+			return nil
+		}
+		if !isPrefix {
+			options = append(options, known)
+		}
+	}
+	if path == "/" {
+		return nil
+	}
+	return suggest.Unknown("URL", path, options)
+}

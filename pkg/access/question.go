@@ -1,0 +1,91 @@
+// Package access checks what people may do, by asking the API server with each
+// person's own credential. The API server has the last word on every verdict,
+// and a name that it could not know is an error, never a refusal.
+package access
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Any stands for every verb, group or resource.
+const Any = "*"
+
+// Question asks whether one action is allowed.
+type Question struct {
+	Verb string
+	// URL, if set, is the path of a non-resource request, and the rest is unset.
+	URL string
+
+	schema.GroupResource
+	Subresource string
+	Name        string
+	// Namespace is empty for a cluster-scoped type, or for all namespaces at once.
+	Namespace string
+
+	// Trial, if set, makes the request itself instead of asking about it.
+	Trial Trial
+}
+
+// Trial is what a real request needs. Writes are dry runs: they pass through
+// authorization, RBAC's escalation check and admission, and store nothing.
+type Trial struct {
+	Version string
+	// Body is JSON, for a create.
+	Body string
+	// Describe replaces the usual words for the action.
+	Describe string
+}
+
+// String reads as what someone can or cannot do: "list agents in org-b".
+func (q Question) String() string {
+	verb := q.Verb
+	if verb == Any {
+		verb = "do anything to"
+	}
+	if q.URL != "" {
+		return verb + " " + q.URL
+	}
+	what := q.Resource
+	if what == Any {
+		what = "every resource"
+	}
+	if q.Name != "" {
+		what += "/" + q.Name
+	}
+	if q.Subresource != "" {
+		what += " (" + q.Subresource + ")"
+	}
+	where := " cluster-wide"
+	if q.Namespace != "" {
+		where = " in " + q.Namespace
+	}
+	return cmp.Or(q.Trial.Describe, verb+" "+what) + where
+}
+
+// Expectation is one check.
+type Expectation struct {
+	Subject, Rule, Source, Claim string
+	Allowed                      bool
+	Question                     Question
+
+	// The rest widens an expectation that something is not allowed.
+
+	// AlsoIn lists more namespaces in which it must not be allowed.
+	AlsoIn []string
+	// ByName also counts a grant on single objects, which is otherwise only noted.
+	ByName bool
+	// Ignore leaves types out of a Question about Any resource.
+	Ignore func(schema.GroupResource) bool
+}
+
+func (e Expectation) questions() []Question {
+	questions := []Question{e.Question}
+	for _, namespace := range e.AlsoIn {
+		q := e.Question
+		q.Namespace = namespace
+		questions = append(questions, q)
+	}
+	return questions
+}

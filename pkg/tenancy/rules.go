@@ -1,0 +1,144 @@
+package tenancy
+
+import (
+	"fmt"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/agentlab/agentlab/pkg/access"
+	"github.com/agentlab/agentlab/pkg/tenancy/model"
+)
+
+// The rules of the tenant model, by the names that reports use.
+const (
+	RuleAgents         = "agents-by-tenant"
+	RuleMCPServers     = "mcp-servers-by-tenant"
+	RuleNoOrganization = "no-organization-sees-platform-only"
+	RuleClusterReaders = "cluster-readers-see-every-tenant"
+	RuleSessions       = "sessions-by-tenant"
+	RuleAllSessions    = "only-cluster-admin-lists-sessions"
+	RuleUserWrites     = "user-writes-nothing"
+	RuleEditorWrites   = "editor-writes-own-organization"
+	RuleAdminBinds     = "admin-binds-tenant-roles"
+	RuleNoEscalation   = "admin-cannot-escalate"
+	RuleSecrets        = "no-secret-is-readable"
+)
+
+// clusterWide as a namespace asks about all of them at once.
+const clusterWide = ""
+
+func (p *proof) visibility() {
+	agentsRule, serversRule := RuleAgents, RuleMCPServers
+	visible := append([]string{p.platform}, p.where(model.User)...)
+	switch {
+	case p.person.readsEverywhere():
+		agentsRule, serversRule, visible = RuleClusterReaders, RuleClusterReaders, p.tenants
+	case p.person.highestRole() == model.None:
+		agentsRule, serversRule = RuleNoOrganization, RuleNoOrganization
+	}
+	sees := func(k kind, visible, among []string) {
+		for _, namespace := range append(slices.Clone(among), clusterWide) {
+			allowed := slices.Contains(visible, namespace) || p.person.readsEverywhere()
+			p.review(allowed, k, namespace, "list", "get", "watch")
+			p.try(allowed, k, namespace, "list")
+		}
+	}
+	p.begin(agentsRule, "sees agents in %s", visible)
+	sees(agents, visible, p.guarded())
+
+	visible = append([]string{model.ServicesNamespace}, visible...)
+	p.begin(serversRule, "sees MCP servers in %s", visible)
+	sees(mcpServers, visible, p.guarded())
+}
+
+func (p *proof) sessions() {
+	admin := p.person.in(model.PlatformAdmins)
+	own := append([]string{p.platform}, p.where(model.User)...)
+	if admin {
+		own = p.tenants
+	}
+	p.begin(RuleSessions, "starts sessions in %s", own)
+	for _, namespace := range p.tenants {
+		p.review(slices.Contains(own, namespace), sessions, namespace, "create")
+	}
+
+	p.begin(RuleAllSessions, "cannot list other people's sessions")
+	if admin {
+		p.begin(RuleAllSessions, "lists everyone's sessions")
+	}
+	for _, namespace := range append([]string{clusterWide}, p.tenants...) {
+		p.review(admin, sessions, namespace, "list")
+	}
+}
+
+func (p *proof) writes() {
+	own := p.where(model.Editor)
+	p.begin(RuleUserWrites, "writes nothing in any tenant")
+	if len(own) > 0 {
+		p.begin(RuleEditorWrites, "writes agents and HelmReleases in %s only", own)
+	}
+	for _, namespace := range p.guarded() {
+		role := p.person.roleIn(namespace)
+		for _, k := range []kind{agents, helmReleases} {
+			p.review(role >= model.Editor, k, namespace, "create", "update", "patch", "delete")
+			p.try(role >= model.Editor, k, namespace, "create", "delete")
+		}
+		// Nothing else either, of any kind that the cluster has or will have.
+		granted := []kind{sessions}
+		if role >= model.Editor {
+			granted = append(granted, agents, agentTemplates, remoteMCPServers, helmReleases)
+		}
+		if role >= model.Admin {
+			granted = append(granted, modelConfigs, egressPolicies, roleBindings, secrets)
+		}
+		for _, verb := range []string{"create", "update", "patch", "delete", "deletecollection"} {
+			everything := access.Question{Verb: verb, GroupResource: schema.GroupResource{Group: access.Any, Resource: access.Any}, Namespace: namespace}
+			p.expect(false, everything).Ignore = func(resource schema.GroupResource) bool {
+				return p.catalog.Incidental(resource) || slices.ContainsFunc(granted, func(k kind) bool { return k.GroupResource == resource })
+			}
+		}
+	}
+}
+
+func (p *proof) bindings() {
+	own := p.where(model.Admin)
+	if len(own) == 0 {
+		return
+	}
+	p.begin(RuleAdminBinds, "binds user, editor and admin in %s only", own)
+	for _, namespace := range p.tenants {
+		for _, role := range []model.Role{model.User, model.Editor, model.Admin} {
+			p.bind(slices.Contains(own, namespace), role.ClusterRole(), namespace)
+		}
+	}
+
+	p.begin(RuleNoEscalation, "cannot bind cluster-admin, or any other role")
+	for _, namespace := range p.tenants {
+		for _, role := range []string{"cluster-admin", "admin", "edit"} {
+			p.bind(false, role, namespace)
+		}
+		p.review(false, roles, namespace, "bind", "escalate")
+	}
+	p.review(false, clusterRoles, clusterWide, "create", "update", "patch", "escalate")
+	p.review(false, clusterRoleBindings, clusterWide, "create", "update", "patch")
+}
+
+func (p *proof) bind(allowed bool, role, namespace string) {
+	p.expect(allowed, access.Question{Verb: "bind", GroupResource: clusterRoles.GroupResource, Name: role, Namespace: namespace})
+	fields := fmt.Sprintf(`"roleRef":{"apiGroup":%q,"kind":"ClusterRole","name":%q},"subjects":[{"kind":"User","name":%q}]`, rbacv1.GroupName, role, probeName)
+	p.expect(allowed, access.Question{
+		Verb: "create", GroupResource: roleBindings.GroupResource, Namespace: namespace,
+		Trial: access.Trial{Version: "v1", Body: roleBindings.body("v1", fields), Describe: "create a RoleBinding to " + role},
+	})
+}
+
+func (p *proof) secrets() {
+	p.begin(RuleSecrets, "reads no Secret in any tenant")
+	for _, namespace := range p.guarded() {
+		// The answer to a patch holds the data too.
+		p.review(false, secrets, namespace, "get", "list", "watch", "patch")
+		p.try(false, secrets, namespace, "get")
+	}
+}

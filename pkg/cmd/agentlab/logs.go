@@ -1,0 +1,29 @@
+package agentlab
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
+	"github.com/agentlab/agentlab/pkg/lab/embedded"
+)
+
+func newLogs(io streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "logs",
+		Short:   "Print the log of the lab's server",
+		Example: `  kubectl agentlab logs --tail 20 -f`,
+		Args:    cobra.NoArgs,
+	}
+	flags := target.Add(cmd)
+	follow := cmd.Flags().BoolP("follow", "f", false, "Keep printing until Ctrl-C")
+	tail := cmd.Flags().Int("tail", -1, "Start with this many lines; -1 is all")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		found, err := flags.Open()
+		if err != nil {
+			return err
+		}
+		return embedded.CopyLog(cmd.Context(), found.Folder, io.Out, *tail, *follow)
+	}
+	return cmd
+}

@@ -1,0 +1,43 @@
+# Static binaries, and one build cache for every target.
+export CGO_ENABLED := 0
+
+KUBERNETES = $(shell go list -m -f '{{.Version}}' k8s.io/kubernetes)
+TEST       = AGENTLAB_TEST_BUILT=1 go test -count=1
+# The packages that have files behind a build tag.
+tagged     = $(sort $(dir $(addprefix ./,$(shell git grep -l --untracked '^//go:build.*\<$(1)\>' -- '*_test.go'))))
+
+.PHONY: build kubectl demo test test-full bench lint vet cross generate check-generated
+
+build: ## Build every program into bin/
+	go build -o bin/ ./cmd/...
+
+kubectl: ## Build the kubectl that matches the lab, for the tests
+	go build -o bin/tools/ -ldflags '-X k8s.io/component-base/version.gitVersion=$(KUBERNETES)' k8s.io/kubernetes/cmd/kubectl
+
+demo: build $(if $(shell command -v kubectl),,kubectl) ## Run the main job in a throwaway home
+	PATH="$(CURDIR)/bin:$$PATH:$(CURDIR)/bin/tools" hack/demo.sh
+
+test: build kubectl ## Needs only Go, git and make
+	$(TEST) -timeout 20m ./...
+
+test-full: build kubectl ## The suites that need other programs; see CONTRIBUTING.md
+	$(TEST) -timeout 20m -tags full $(call tagged,full)
+
+bench: build kubectl ## Measure against the targets, one package at a time; AREA=lab picks one
+	$(TEST) -timeout 60m -tags bench -p 1 -v ./test/bench/$(or $(AREA),...)
+
+lint:
+	golangci-lint run
+
+vet:
+	go vet -tags full,bench ./...
+
+cross: ## Check that the plugins build for macOS and Windows
+	GOOS=darwin GOARCH=arm64 go build ./cmd/kubectl-...
+	GOOS=windows GOARCH=amd64 go build ./cmd/kubectl-...
+
+generate: ## Rewrite the generated files
+	for script in hack/generate.d/*.sh; do bash -e "$$script" || exit; done
+
+check-generated:
+	hack/check-generated.sh

@@ -1,0 +1,125 @@
+// Package labtest gives a Go test a private Kubernetes API server with real
+// people who sign in at a real Dex. Labs may start in parallel, and a lab's
+// process ends with the test binary, even if that is killed.
+//
+// It needs agentlab-server, beside kubectl-agentlab or on PATH.
+package labtest
+
+import (
+	"context"
+	"os/exec"
+	"runtime"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/agentlab/agentlab/pkg/identity"
+	"github.com/agentlab/agentlab/pkg/lab"
+	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/lab/embedded"
+	"github.com/agentlab/agentlab/pkg/lab/folder"
+)
+
+// Lab is a running lab. Its methods fail the test that started it; a parallel
+// subtest gets a handle of its own from In.
+type Lab struct {
+	t testing.TB
+	// up holds the pipe that keeps the server alive.
+	up *lab.Outcome
+}
+
+// Start returns a lab with the people admin, dev and viewer, unless options say
+// otherwise. It is removed when t ends.
+func Start(t testing.TB, options ...Option) *Lab {
+	t.Helper()
+	settings, err := settle(options)
+	if err != nil {
+		t.Fatalf("labtest: %v", err)
+	}
+	settings.Throwaway, settings.Plugin = true, "kubectl-agentlab"
+	if path, err := exec.LookPath(settings.Plugin); err == nil {
+		settings.Plugin = path
+	}
+	dir := folder.Home(t.TempDir()).Lab(config.DefaultName)
+	l := &Lab{t: t}
+	t.Cleanup(func() {
+		if err := embedded.Stop(context.Background(), dir); err != nil {
+			t.Errorf("labtest: %v", err)
+		}
+		runtime.KeepAlive(l)
+	})
+	if l.up, err = lab.Up(t.Context(), dir, settings); err != nil {
+		t.Fatalf("labtest: %v", err)
+	}
+	return l
+}
+
+// In returns the same lab, with its failures going to t.
+func (l *Lab) In(t testing.TB) *Lab { return &Lab{t: t, up: l.up} }
+
+// Config reaches the API server as the administrator.
+func (l *Lab) Config() *rest.Config { return l.up.Lab.Admin() }
+
+// As reaches the API server as the person with this username or email. It signs
+// in again when the token expires.
+func (l *Lab) As(user string) *rest.Config {
+	l.t.Helper()
+	renew := func(ctx context.Context) (identity.Token, error) { return l.up.Lab.Token(ctx, user) }
+	token, err := renew(l.t.Context())
+	l.must(err)
+	config := rest.AnonymousClientConfig(l.Config())
+	config.Wrap(identity.Renewing(token, renew))
+	return config
+}
+
+// Token signs the person in and returns a new ID token. It is for the API server,
+// and for the clients named, which must have "kubernetes" among their trustedPeers.
+func (l *Lab) Token(user string, audiences ...string) string {
+	l.t.Helper()
+	return l.TokenFor(config.KubernetesClient, user, audiences...)
+}
+
+// TokenFor is Token as the client with this id, in the place of "kubernetes".
+func (l *Lab) TokenFor(client, user string, audiences ...string) string {
+	l.t.Helper()
+	token, err := l.up.Lab.SignIn(l.t.Context(), user, client, audiences...)
+	l.must(err)
+	return token.Raw
+}
+
+// RotateKeys returns when Dex signs with a new key. Unless dex.jwksMaxAge is set,
+// the API server accepts it by then.
+func (l *Lab) RotateKeys() {
+	l.t.Helper()
+	control, err := l.up.Lab.Control()
+	l.must(err)
+	l.must(control.Rotate(l.t.Context()))
+}
+
+// Issuer is Dex's URL.
+func (l *Lab) Issuer() string { return l.up.Lab.IssuerURL() }
+
+// CAFile is the path of the certificate that verifies Dex and the API server.
+func (l *Lab) CAFile() string { return l.up.Lab.Folder.CA() }
+
+// Kubeconfig is the path of a file with the contexts agentlab, which is current,
+// and agentlab-<username>.
+func (l *Lab) Kubeconfig() string { return l.up.Lab.Folder.Kubeconfig() }
+
+// Endpoint returns the host:port of an add-on's endpoint.
+func (l *Lab) Endpoint(name string) string {
+	l.t.Helper()
+	endpoints, err := l.up.Lab.Endpoints()
+	l.must(err)
+	if endpoints[name] == "" {
+		l.t.Fatalf("labtest: no add-on of this lab has the endpoint %q", name)
+	}
+	return endpoints[name]
+}
+
+func (l *Lab) must(err error) {
+	l.t.Helper()
+	if err != nil {
+		l.t.Fatalf("labtest: %v", err)
+	}
+}

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -70,6 +71,9 @@ func editPart(body []byte, items map[int]*manifest.Value) ([]byte, error) {
 // want. Every edit is read back, so a layout that the splicer misjudges (an
 // anchor that others refer to, say) costs formatting and never content.
 func update(body []byte, old, want *manifest.Value) ([]byte, error) {
+	if json.Valid(body) {
+		return updateJSON(body, want)
+	}
 	for _, strategy := range []splicer{{}, {expandAliases: true}, {rewriteAll: true}} {
 		out, err := strategy.document(body, old, want)
 		if err != nil {

@@ -69,6 +69,15 @@ func TestAnEditKeepsWhatItNeedNotChange(t *testing.T) {
 	}
 }
 
+func TestJSONStaysJSON(t *testing.T) {
+	const text = "{\n\t\"kind\": \"Thing\",\n\t\"apiVersion\": \"v1\",\n\t\"metadata\": {\n\t\t\"name\": \"a\"\n\t},\n\t\"html\": \"%s\"\n}\n"
+	want := parse(t, "{apiVersion: v1, html: <b>, kind: Thing, metadata: {name: a}}")
+	got, err := document.Parse(fmt.Appendf(nil, text, "<i>")).Edit(map[int]*manifest.Value{0: want})
+	if err != nil || string(got) != fmt.Sprintf(text, "<b>") {
+		t.Errorf("got (%v)\n%s", err, got)
+	}
+}
+
 func TestRemovingDocuments(t *testing.T) {
 	doc := func(name string) string { return "apiVersion: v1\nkind: Thing\nmetadata: {name: " + name + "}\n" }
 	item := func(name string) string { return "- {apiVersion: v1, kind: Thing, metadata: {name: " + name + "}}\n" }

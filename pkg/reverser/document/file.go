@@ -24,8 +24,6 @@ var ourHeader = regexp.MustCompile(`^apiVersion: ([a-z0-9./-]+)\nkind: (\w+)\nme
 type File struct {
 	// Objects are the manifests in the file.
 	Objects []Object
-	// Broken says that some part is not YAML, as in a template.
-	Broken bool
 
 	parts     []part
 	bom, crlf bool
@@ -88,7 +86,7 @@ func (f *File) index(i int) {
 	if !ok {
 		var err error
 		if doc, err = manifest.ParseYAML(p.body); err != nil {
-			f.Broken, p.broken, p.filled = true, true, true
+			p.broken, p.filled = true, true
 			return
 		}
 	}

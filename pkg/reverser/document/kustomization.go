@@ -35,10 +35,10 @@ func IsKustomization(name string) bool {
 	return name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization"
 }
 
-// IsManifest reports whether kubectl would read the file at name as YAML.
+// IsManifest reports whether kubectl would read the file at name.
 func IsManifest(name string) bool {
-	extension := path.Ext(name)
-	return strings.EqualFold(extension, ".yaml") || strings.EqualFold(extension, ".yml")
+	extension := strings.ToLower(path.Ext(name))
+	return extension == ".yaml" || extension == ".yml" || extension == ".json"
 }
 
 // Kustomization reads the file as one.

@@ -25,14 +25,14 @@ func renderFlow(parent manifest.Kind, v manifest.Value, indent int) []string {
 	if parent == manifest.Map {
 		head = flowString(v.Key) + ": "
 	}
-	return []string{strings.Repeat(" ", indent) + head + flow(&v)}
+	return []string{strings.Repeat(" ", indent) + head + flow(&v, flowString)}
 }
 
-func flow(v *manifest.Value) string {
+func flow(v *manifest.Value, quote func(string) string) string {
 	parts := make([]string, len(v.Children))
 	for i := range v.Children {
-		if parts[i] = flow(&v.Children[i]); v.Kind == manifest.Map {
-			parts[i] = flowString(v.Children[i].Key) + ": " + parts[i]
+		if parts[i] = flow(&v.Children[i], quote); v.Kind == manifest.Map {
+			parts[i] = quote(v.Children[i].Key) + ": " + parts[i]
 		}
 	}
 	switch v.Kind {
@@ -41,7 +41,7 @@ func flow(v *manifest.Value) string {
 	case manifest.List:
 		return "[" + strings.Join(parts, ", ") + "]"
 	case manifest.String:
-		return flowString(v.Text)
+		return quote(v.Text)
 	default:
 		return v.Text
 	}

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// commitsPerTidy keeps a long watch from piling up loose objects.
+const commitsPerTidy = 1000
+
 // local is a repository on this machine, bare or with a work tree. Its objects
 // are written in place.
 type local struct {
@@ -23,7 +26,7 @@ type local struct {
 	// elsewhere gives the branches that other work trees have checked out.
 	elsewhere map[string]string
 	empty     bool
-	committed bool
+	commits   int
 }
 
 func openLocal(ctx context.Context, options Options, objects *objects) (backend, error) {
@@ -159,11 +162,14 @@ func (l *local) publish(ctx context.Context, u update) error {
 			return errors.Join(err, l.end())
 		}
 	}
-	l.committed = true
+	l.commits++
 	if l.showsBranch(u.branch) {
 		if err := l.checkOut(ctx, u.parent, u.to, u.pack); err != nil {
 			return errors.Join(fmt.Errorf("the commit is made, and the next run will check it out: %w", err), l.unlockIndex())
 		}
+	}
+	if l.commits%commitsPerTidy == 0 {
+		l.tidy()
 	}
 	return l.end()
 }
@@ -179,10 +185,12 @@ func (l *local) moveBranch(ctx context.Context, u update) error {
 	return err
 }
 
-// close lets git tidy up as it does after a commit of its own.
 func (l *local) close() error {
-	if l.committed {
-		_, _ = l.git().run(context.Background(), "gc", "--auto", "--quiet")
+	if l.commits > 0 {
+		l.tidy()
 	}
 	return nil
 }
+
+// tidy lets git repack in the background, as it does after a commit of its own.
+func (l *local) tidy() { _, _ = l.git().run(context.Background(), "gc", "--auto", "--quiet") }

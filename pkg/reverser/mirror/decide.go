@@ -18,9 +18,15 @@ type agreement struct {
 
 // decide fills in s, which starts with the object's place in the layout.
 func (p *planner) decide(s *step, o *manifest.Object, hash gitstore.Hash, named bool) (*agreement, error) {
-	at, ambiguous := p.locate(o.ID, s.path)
+	if o.Generated != "" && (!o.Stock || !p.folder.ledger.objects[o.ID]) {
+		s.action, s.reason = skip, o.Generated
+		return nil, nil
+	}
+	at, ambiguous, err := p.index.locate(o.ID, s.path)
 	switch {
-	case o.Generated != "" && (!o.Stock || at == nil):
+	case err != nil:
+		return nil, err
+	case o.Stock && at == nil:
 		s.action, s.reason = skip, o.Generated
 	case ambiguous != "":
 		s.leave(ambiguous)

@@ -2,12 +2,9 @@ package mirror
 
 import (
 	"cmp"
-	"errors"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -25,95 +22,114 @@ type outline struct {
 // place is where a document is.
 type place struct {
 	document.Object
+	// id is the object that the document stands for, once kustomize has had its say.
+	id    manifest.ID
 	path  string
 	index int
 	// single says that the file holds nothing else.
 	single bool
 }
 
-// index finds the documents of the listed types. Settled files are known by
-// their hash to be some object's, and are not read.
-func (p *planner) index(settled map[string]bool, types map[schema.GroupKind]manifest.Type) (map[manifest.ID][]place, error) {
-	var names []string
-	for name, file := range p.folder.files {
-		if !settled[name] && file.Regular() && document.IsManifest(name) && p.folder.owns(name) &&
-			!document.IsKustomization(name) && !p.kustomize.hides(name) {
-			names = append(names, name)
-		}
-	}
-	outlines := make([]*outline, len(names))
-	err := inParallel(len(names), func(i int) error {
-		if outlines[i] = p.cache.outlines[p.folder.files[names[i]].Hash]; outlines[i] != nil {
-			return nil
-		}
-		content, err := p.folder.read(names[i])
-		file := document.Parse(content)
-		outlines[i] = &outline{objects: file.Objects, single: file.Single()}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
+// index finds the documents of the listed types. It reads the whole folder
+// only when one is not at its place in the layout. Any goroutine may use it.
+type index struct {
+	folder    *folder
+	kustomize *kustomizations
+	types     map[schema.GroupKind]manifest.Type
+	all       func() (map[manifest.ID][]place, error)
 
-	p.cache.outlines = make(map[gitstore.Hash]*outline, len(names))
-	places := map[manifest.ID][]place{}
-	for i, name := range names {
-		p.cache.outlines[p.folder.files[name].Hash] = outlines[i]
-		for index, object := range outlines[i].objects {
-			id := object.ID
-			t, listed := types[id.GroupKind]
-			if !listed {
-				continue
-			}
-			if id.Namespace = ""; t.Namespaced {
-				id.Namespace = cmp.Or(p.kustomize.namespaceOf(name, 0), object.ID.Namespace)
-			}
-			places[id] = append(places[id], place{Object: object, path: name, index: index, single: outlines[i].single})
-		}
-	}
-	return places, nil
+	// earlier are the outlines of the last plan, and used those of this one.
+	earlier, used map[gitstore.Hash]*outline
+	mutex         sync.Mutex
 }
 
-// locate picks an object's document among several: the one at its place in the
-// layout, else the one that a kustomization builds. Otherwise there is no
-// telling, and the reason says so.
-func (p *planner) locate(id manifest.ID, home string) (at *place, reason string) {
-	places := p.places[id]
-	for _, preferred := range []func(place) bool{
-		func(place) bool { return true },
-		func(at place) bool { return at.path == home },
-		func(at place) bool { return len(p.kustomize.listing[at.path]) > 0 },
-	} {
-		first := slices.IndexFunc(places, preferred)
-		if first >= 0 && !slices.ContainsFunc(places[first+1:], preferred) {
-			return &places[first], ""
-		}
+// newIndex takes as settled the files that are known by their hash to be some
+// object's, and so need not be read.
+func (p *planner) newIndex(types map[schema.GroupKind]manifest.Type, settled []string) *index {
+	x := &index{folder: p.folder, kustomize: p.kustomize, types: types, earlier: p.cache.outlines, used: map[gitstore.Hash]*outline{}}
+	x.all = sync.OnceValues(func() (map[manifest.ID][]place, error) { return x.search(settled) })
+	p.cache.outlines = x.used
+	return x
+}
+
+// locate picks an object's document: the one at home, else the only one, else
+// the one that a kustomization builds. Otherwise there is no telling, and the
+// reason says so.
+func (x *index) locate(id manifest.ID, home string) (at *place, reason string, err error) {
+	places, err := x.placesIn(home)
+	if places = slices.DeleteFunc(places, func(at place) bool { return at.id != id }); err == nil && len(places) == 0 {
+		var all map[manifest.ID][]place
+		all, err = x.all()
+		places = all[id]
 	}
-	if len(places) == 0 {
-		return nil, ""
+	built := slices.DeleteFunc(slices.Clone(places), func(at place) bool { return len(x.kustomize.listing[at.path]) == 0 })
+	switch {
+	case len(places) == 0:
+		return nil, "", err
+	case len(places) == 1:
+		return &places[0], "", nil
+	case len(built) == 1:
+		return &built[0], "", nil
 	}
 	var paths []string
 	for _, at := range places {
 		paths = append(paths, at.path)
 	}
 	slices.Sort(paths)
-	return nil, "it has several documents (" + strings.Join(paths, ", ") + "); remove all but one, or narrow --path"
+	return nil, "it has several documents (" + strings.Join(paths, ", ") + "); remove all but one, or narrow --path", nil
 }
 
-// inParallel calls work with each number below n, until one call fails.
-func inParallel(n int, work func(i int) error) error {
-	errs := make([]error, min(n, runtime.GOMAXPROCS(0)))
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for w := range errs {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				if errs[w] = work(i); errs[w] != nil {
-					next.Store(int64(n))
-				}
-			}
-		})
+func (x *index) search(settled []string) (map[manifest.ID][]place, error) {
+	known := make(map[string]bool, len(settled))
+	for _, name := range settled {
+		known[name] = true
 	}
-	workers.Wait()
-	return errors.Join(errs...)
+	var names []string
+	for name := range x.folder.files {
+		if !known[name] {
+			names = append(names, name)
+		}
+	}
+	found := make([][]place, len(names))
+	err := inParallel(len(names), func(i int) (err error) {
+		found[i], err = x.placesIn(names[i])
+		return err
+	})
+	all := map[manifest.ID][]place{}
+	for _, at := range slices.Concat(found...) {
+		all[at.id] = append(all[at.id], at)
+	}
+	return all, err
+}
+
+func (x *index) placesIn(name string) ([]place, error) {
+	file, exists := x.folder.files[name]
+	if !exists || !document.IsManifest(name) || document.IsKustomization(name) || !x.folder.owns(name) || x.kustomize.hides(name) {
+		return nil, nil
+	}
+	o := x.earlier[file.Hash]
+	if o == nil {
+		content, err := x.folder.read(name)
+		if err != nil {
+			return nil, err
+		}
+		parsed := document.Parse(content)
+		o = &outline{objects: parsed.Objects, single: parsed.Single()}
+	}
+	x.mutex.Lock()
+	x.used[file.Hash] = o
+	x.mutex.Unlock()
+
+	var places []place
+	for i, object := range o.objects {
+		id := object.ID
+		t, listed := x.types[id.GroupKind]
+		if id.Namespace = ""; t.Namespaced {
+			id.Namespace = cmp.Or(x.kustomize.namespaceOf(name, 0), object.ID.Namespace)
+		}
+		if listed {
+			places = append(places, place{Object: object, id: id, path: name, index: i, single: o.single})
+		}
+	}
+	return places, nil
 }

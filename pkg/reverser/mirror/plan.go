@@ -49,7 +49,7 @@ type planner struct {
 	folder    *folder
 	cache     *cache
 	kustomize *kustomizations
-	places    map[manifest.ID][]place
+	index     *index
 }
 
 // uncommittedFunc returns those of paths that must not be written.
@@ -127,19 +127,16 @@ func (p *planner) decideAll(snapshot *source.Snapshot) ([]step, error) {
 		}
 		return nil
 	})
-	settled := make(map[string]bool, count)
+	var settled []string
 	for i := range steps {
 		if steps[i].action == keep {
-			settled[steps[i].path] = true
+			settled = append(settled, steps[i].path)
 		}
 	}
-	var err error
-	if p.places, err = p.index(settled, types); err != nil {
-		return nil, err
-	}
+	p.index = p.newIndex(types, settled)
 
 	agreed := make([]*agreement, count)
-	err = inParallel(count, func(i int) (err error) {
+	err := inParallel(count, func(i int) (err error) {
 		if o := objects[i]; steps[i].action == undecided {
 			agreed[i], err = p.decide(&steps[i], o.Object, o.hash, o.named)
 		}

@@ -37,7 +37,10 @@ func (p *planner) findDeleted(ctx context.Context, snapshot *source.Snapshot, li
 			if c.Namespace != "" && c.Namespace != id.Namespace {
 				continue
 			}
-			s := p.removal(id, c.Type, prune)
+			s, err := p.removal(id, c.Type, prune)
+			if err != nil {
+				return nil, err
+			}
 			if deleted, err := p.covers(ctx, snapshot, c, s); err != nil {
 				return nil, err
 			} else if deleted {
@@ -49,9 +52,9 @@ func (p *planner) findDeleted(ctx context.Context, snapshot *source.Snapshot, li
 	return steps, nil
 }
 
-func (p *planner) removal(id manifest.ID, t manifest.Type, prune bool) step {
+func (p *planner) removal(id manifest.ID, t manifest.Type, prune bool) (step, error) {
 	s := step{id: id, action: remove, path: p.folder.prefix + manifest.Path(t, id.Namespace, id.Name)}
-	at, ambiguous := p.locate(id, s.path)
+	at, ambiguous, err := p.index.locate(id, s.path)
 	if s.at = at; at != nil {
 		s.path = at.path
 	}
@@ -72,7 +75,7 @@ func (p *planner) removal(id manifest.ID, t manifest.Type, prune bool) step {
 	case at.Envelope == nil && manifest.SensitiveKind(id.GroupKind):
 		s.leave("somebody has since committed it in plain text; remove it yourself")
 	}
-	return s
+	return s, err
 }
 
 // covers reports whether an object's absence from c means that it is deleted.

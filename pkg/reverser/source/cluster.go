@@ -79,7 +79,7 @@ func (i Identity) Same(other Identity) bool {
 // Identify says which cluster this is.
 func (c *Cluster) Identify(ctx context.Context) (Identity, error) {
 	var system corev1.Namespace
-	err := decode(c.client.Get().AbsPath("/api/v1/namespaces/kube-system").Do(ctx), &system)
+	err := fetch(ctx, c.client.Get().AbsPath("/api/v1/namespaces/kube-system"), &system)
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
 		return Identity{}, c.unreachable(err)
 	}
@@ -94,16 +94,16 @@ func (c *Cluster) LacksNamespace(ctx context.Context, name string) bool {
 // Secret returns the data of one Secret.
 func (c *Cluster) Secret(ctx context.Context, namespace, name string) (map[string][]byte, error) {
 	var secret corev1.Secret
-	err := decode(c.client.Get().AbsPath("/api/v1").Namespace(namespace).Resource("secrets").Name(name).Do(ctx), &secret)
+	err := fetch(ctx, c.client.Get().AbsPath("/api/v1").Namespace(namespace).Resource("secrets").Name(name), &secret)
 	return secret.Data, err
 }
 
 // WhoAmI returns who the cluster takes the caller to be.
 func (c *Cluster) WhoAmI(ctx context.Context) (authenticationv1.UserInfo, error) {
 	var review authenticationv1.SelfSubjectReview
-	err := decode(c.client.Post().AbsPath("/apis/authentication.k8s.io/v1/selfsubjectreviews").
+	err := fetch(ctx, c.client.Post().AbsPath("/apis/authentication.k8s.io/v1/selfsubjectreviews").
 		SetHeader("Content-Type", "application/json").
-		Body([]byte(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`)).Do(ctx), &review)
+		Body([]byte(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`)), &review)
 	return review.Status.UserInfo, err
 }
 
@@ -114,10 +114,12 @@ func (c *Cluster) unreachable(err error) error {
 	return fmt.Errorf("cannot read the cluster at %s: %w; check --context", c.server, err)
 }
 
-func decode[T any](result rest.Result, into *T) error {
-	if err := result.Error(); err != nil {
+// fetch streams, because the client logs every other kind of answer at -v 8.
+func fetch[T any](ctx context.Context, request *rest.Request, into *T) error {
+	body, err := request.Stream(ctx)
+	if err != nil {
 		return err
 	}
-	body, _ := result.Raw()
-	return json.Unmarshal(body, into)
+	defer body.Close()
+	return json.NewDecoder(body).Decode(into)
 }

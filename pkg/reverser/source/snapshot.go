@@ -56,13 +56,12 @@ func (c *Cluster) List(ctx context.Context, scope *Scope, progress *Progress) (*
 		return nil, err
 	}
 	reader := reader{cluster: c, scope: scope, progress: progress}
+	var autoscalers listed
 	if query, ok := scope.autoscalerQuery(); ok {
 		// Without the right to list them, managedFields alone must tell.
-		autoscalers, err := reader.list(ctx, query)
-		if err != nil && !apierrors.IsForbidden(err) {
-			return nil, c.unreachable(err)
-		}
+		autoscalers.Collection, autoscalers.err = reader.list(ctx, query)
 		reader.autoscaled = targetsOf(autoscalers.Objects)
+		progress.Objects.Store(0)
 	}
 
 	results := make([]listed, len(scope.Types))
@@ -78,6 +77,11 @@ func (c *Cluster) List(ctx context.Context, scope *Scope, progress *Progress) (*
 	_ = lists.Wait()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
+	}
+	if autoscalers.err != nil && !apierrors.IsForbidden(autoscalers.err) && !slices.ContainsFunc(results, func(r listed) bool {
+		return r.err != nil && r.Type == autoscalers.Type
+	}) {
+		results = append(results, autoscalers)
 	}
 	return c.snapshot(identity, scope, results)
 }

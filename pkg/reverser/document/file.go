@@ -45,6 +45,8 @@ const wholeDocument = -1
 type part struct {
 	separator, body []byte
 	filled, broken  bool
+	// items are those of a List, kept so that each is not parsed with all others.
+	items []manifest.Value
 }
 
 // Parse reads a file. Whatever is not a manifest is passed over.
@@ -96,7 +98,8 @@ func (f *File) index(i int) {
 		f.Objects = append(f.Objects, Object{ID: id, Envelope: envelope, part: i, item: wholeDocument})
 		return
 	}
-	for item, v := range doc.At("items") {
+	p.items = doc.At("items")
+	for item, v := range p.items {
 		if id, ok := manifest.IDOf(&v); ok {
 			f.Objects = append(f.Objects, Object{ID: id, Envelope: envelope, part: i, item: item})
 		}
@@ -129,7 +132,7 @@ func (f *File) Single() bool {
 // Verbatim reports whether the file is one manifest exactly as we would write
 // it, given its value, so that there is nothing in it to keep.
 func (f *File) Verbatim(value *manifest.Value) bool {
-	return len(f.parts) == 1 && !f.bom && !f.crlf && isVerbatim(f.parts[0].body, value)
+	return len(f.parts) == 1 && f.Single() && !f.bom && !f.crlf && isVerbatim(f.parts[0].body, value)
 }
 
 // isVerbatim sorts value.
@@ -141,11 +144,12 @@ func isVerbatim(body []byte, value *manifest.Value) bool {
 // Value returns the content of the object at index i.
 func (f *File) Value(i int) (*manifest.Value, error) {
 	object := f.Objects[i]
-	doc, err := manifest.ParseYAML(f.parts[object.part].body)
-	if err != nil || object.item == wholeDocument {
-		return &doc, err
+	if object.item != wholeDocument {
+		item := f.parts[object.part].items[object.item].Clone()
+		return &item, nil
 	}
-	return &doc.At("items")[object.item], nil
+	doc, err := manifest.ParseYAML(f.parts[object.part].body)
+	return &doc, err
 }
 
 // Redact returns the file's text with each document replaced by what stub

@@ -41,8 +41,9 @@ func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[st
 	names := slices.Collect(maps.Keys(documents))
 	contents, errs := make([][]byte, len(names)), make([]error, len(names))
 	_ = inParallel(len(names), func(i int) error {
-		if contents[i], errs[i] = p.folder.read(names[i]); errs[i] == nil {
-			contents[i], errs[i] = document.Parse(contents[i]).Edit(documents[names[i]])
+		var file *document.File
+		if file, errs[i] = p.index.parse(names[i]); errs[i] == nil {
+			contents[i], errs[i] = file.Edit(documents[names[i]])
 		}
 		return nil
 	})

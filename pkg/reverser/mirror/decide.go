@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentlab/agentlab/pkg/reverser/document"
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/sops"
@@ -60,17 +59,16 @@ func (p *planner) decideEdit(s *step, o *manifest.Object, pair agreement) (*agre
 		s.action = keep
 		return &pair, nil
 	}
-	content, err := p.folder.read(s.path)
+	file, err := p.index.parse(s.path)
 	if err != nil {
 		return nil, err
 	}
-	file := document.Parse(content)
 	have, err := file.Value(s.at.index)
 	if err != nil {
 		s.leave("its document is not valid YAML; fix or remove it")
 		return nil, nil
 	}
-	if s.at.Envelope == nil && s.at.ID == o.ID && file.Verbatim(have) && string(content) != string(o.YAML) {
+	if s.at.Envelope == nil && s.at.ID == o.ID && file.Verbatim(have) && pair.file != pair.object {
 		s.action, s.content = change, o.YAML
 		return nil, nil
 	}

@@ -40,13 +40,16 @@ type index struct {
 
 	// earlier are the outlines of the last plan, and used those of this one.
 	earlier, used map[gitstore.Hash]*outline
-	mutex         sync.Mutex
+	// shared are the parsed files of several objects, each of which may ask for its file.
+	shared map[string]func() (*document.File, error)
+	mutex  sync.Mutex
 }
 
 // newIndex takes as settled the files that are known by their hash to be some
 // object's, and so need not be read.
 func (p *planner) newIndex(types map[schema.GroupKind]manifest.Type, settled []string) *index {
 	x := &index{folder: p.folder, kustomize: p.kustomize, types: types, earlier: p.cache.outlines, used: map[gitstore.Hash]*outline{}}
+	x.shared = map[string]func() (*document.File, error){}
 	x.all = sync.OnceValues(func() (map[manifest.ID][]place, error) { return x.search(settled) })
 	p.cache.outlines = x.used
 	return x
@@ -109,11 +112,10 @@ func (x *index) placesIn(name string) ([]place, error) {
 	}
 	o := x.earlier[file.Hash]
 	if o == nil {
-		content, err := x.folder.read(name)
+		parsed, err := x.parse(name)
 		if err != nil {
 			return nil, err
 		}
-		parsed := document.Parse(content)
 		o = &outline{objects: parsed.Objects, single: parsed.Single()}
 	}
 	x.mutex.Lock()
@@ -132,4 +134,26 @@ func (x *index) placesIn(name string) ([]place, error) {
 		}
 	}
 	return places, nil
+}
+
+// parse returns a file, and remembers it if it holds several objects.
+func (x *index) parse(name string) (*document.File, error) {
+	x.mutex.Lock()
+	load := x.shared[name]
+	if load == nil {
+		load = sync.OnceValues(func() (*document.File, error) {
+			content, err := x.folder.read(name)
+			return document.Parse(content), err
+		})
+		x.shared[name] = load
+	}
+	x.mutex.Unlock()
+
+	file, err := load()
+	if len(file.Objects) < 2 {
+		x.mutex.Lock()
+		delete(x.shared, name)
+		x.mutex.Unlock()
+	}
+	return file, err
 }

@@ -87,11 +87,11 @@ func (p *planner) covers(ctx context.Context, snapshot *source.Snapshot, c sourc
 	if s.at == nil {
 		return false, nil
 	}
-	content, err := p.folder.read(s.path)
+	file, err := p.index.parse(s.path)
 	if err != nil {
 		return false, err
 	}
-	set, known := labelsOf(document.Parse(content), s.at)
+	set, known := labelsOf(file, s.at)
 	if !known || !c.Selector.Matches(set) {
 		return false, nil
 	}

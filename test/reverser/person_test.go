@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"filippo.io/age"
 
@@ -158,11 +157,12 @@ func (p *person) omits(text string, parts ...string) {
 
 func (p *person) eventually(what string, holds func() bool) {
 	p.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			p.Fatalf("waited in vain until %s", what)
+	harness.Eventually(p, func() error {
+		if !holds() {
+			return errors.New("waited in vain until " + what)
 		}
-	}
+		return nil
+	})
 }
 
 func configMap(name, value string) string {
@@ -170,7 +170,7 @@ func configMap(name, value string) string {
 }
 
 func newAgeKey(t interface{ Fatalf(string, ...any) }) *age.X25519Identity {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // The kind of key that people have.
 	if err != nil {
 		t.Fatalf("%v", err)
 	}

@@ -1,12 +1,10 @@
 package reverser_test
 
 import (
-	"errors"
 	"os"
-	"os/exec"
-	"strconv"
 	"testing"
 
+	"filippo.io/age"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/agentlab/agentlab/pkg/labtest"
@@ -17,8 +15,8 @@ func TestScripts(t *testing.T) { runScripts(t, "testdata/scripts") }
 
 func runScripts(t *testing.T, dir string) {
 	lab := labtest.Start(t)
-	harness.Scripts(t, dir, map[string]func(*testscript.TestScript, bool, []string){
-		// tenant makes a namespace, $NS, the current one, and two age key pairs.
+	harness.Scripts(t, dir, harness.Commands{
+		// tenant makes a namespace, $NS, the current one, and some age key pairs.
 		"tenant": func(ts *testscript.TestScript, _ bool, _ []string) {
 			namespace, kubeconfig := newNamespaceName(), ts.MkAbs(".kubeconfig")
 			ts.Check(os.WriteFile(kubeconfig, []byte(ts.ReadFile(lab.Kubeconfig())), 0o600))
@@ -32,13 +30,10 @@ func runScripts(t *testing.T, dir string) {
 				ts.Setenv("AGE"+n, key.Recipient().String())
 				ts.Setenv("PRIVATE"+n, key.String())
 			}
-		},
-		// status CODE COMMAND... is exec for a command that must end with that code.
-		"status": func(ts *testscript.TestScript, _ bool, args []string) {
-			exit, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...))
-			if !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
-				ts.Fatalf("want exit %s, got %v", args[0], exit)
-			}
+			hybrid, err := age.GenerateHybridIdentity()
+			ts.Check(err)
+			ts.Setenv("AGE_HYBRID", hybrid.Recipient().String())
+			ts.Setenv("PRIVATE_HYBRID", hybrid.String())
 		},
 		// fill FILE... replaces the variables in files.
 		"fill": func(ts *testscript.TestScript, _ bool, args []string) {

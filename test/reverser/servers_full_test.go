@@ -15,18 +15,17 @@ import (
 	"testing"
 
 	"github.com/agentlab/agentlab/pkg/labtest"
+	"github.com/agentlab/agentlab/test/harness"
 )
 
 func TestWithSops(t *testing.T) { runScripts(t, "testdata/full") }
 
 func (p *person) freePort() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := harness.FreePort()
 	if err != nil {
 		p.Fatal(err)
 	}
-	defer listener.Close()
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	return port
+	return fmt.Sprint(port)
 }
 
 // serve runs a server until the test ends, and returns when it listens.

@@ -35,7 +35,7 @@ func (f *mirrorFlags) open(ctx context.Context, args []string, options mirror.Op
 	if options.Recipients, err = sops.ParseRecipients(f.recipients); err != nil {
 		return nil, fmt.Errorf("--age-recipient: %w", err)
 	} else if len(options.Recipients) == 0 && len(f.recipients) > 0 {
-		return nil, errors.New("--age-recipient is empty; give a public key, age1...")
+		return nil, errors.New("--age-recipient is empty; give a public key")
 	}
 	config, err := f.kube.ToRESTConfig()
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 func newKey(t *testing.T) *age.X25519Identity {
 	t.Helper()
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // The kind of key that people have.
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -42,6 +42,7 @@ func ParseRecipients(entries []string) (Recipients, error) {
 	return slices.CompactFunc(recipients, func(a, b recipient) bool { return a.name == b.name }), nil
 }
 
+//nolint:staticcheck // Keys that are not post-quantum are deprecated, and are the ones that people have.
 func parseRecipient(name string) (key age.Recipient, err error) {
 	switch {
 	case strings.Contains(strings.ToUpper(name), "AGE-SECRET-KEY-"):

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
+	"github.com/agentlab/agentlab/internal/suggest"
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 )
 
@@ -121,15 +121,11 @@ func (c *Catalog) unknown(name string) error {
 		return fmt.Errorf("the cluster serves no type %q, unless it is in an API that is down: %s",
 			name, strings.Join(slices.Sorted(maps.Keys(c.down)), ", "))
 	}
-	best, distance := "", 3
+	var candidates []string
 	for _, s := range c.types {
-		for _, candidate := range []string{s.Resource, strings.ToLower(s.Kind), s.String()} {
-			if d := levenshtein.ComputeDistance(name, candidate); d < distance {
-				best, distance = candidate, d
-			}
-		}
+		candidates = append(candidates, s.Resource, strings.ToLower(s.Kind), s.String())
 	}
-	if best != "" {
+	if best, ok := suggest.Closest(name, candidates); ok {
 		return fmt.Errorf("the cluster serves no type %q; did you mean %q?", name, best)
 	}
 	return fmt.Errorf("the cluster serves no type %q; 'kubectl api-resources' lists them", name)

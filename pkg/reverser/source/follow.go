@@ -119,9 +119,10 @@ func (f *follower) watch(ctx context.Context, version string) (string, error) {
 		var live *manifest.Live
 		err := decoder.Fields(func(key string) error {
 			value, err := decoder.Live()
-			if key == "type" {
+			switch key {
+			case "type":
 				event = value.Text
-			} else if key == "object" {
+			case "object":
 				live = value
 			}
 			return err

@@ -103,7 +103,7 @@ func TestSecrets(t *testing.T) {
 	b.makeNamespaces()
 	b.load(0, 1000, configMap)
 	b.load(0, 1000, secret)
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // The kind of key that people have.
 	b.check(err)
 	thousand := func(name string) figure {
 		return b.measure("1,000 "+name+", pushed over HTTPS", 7, "1000 added", func() []string {

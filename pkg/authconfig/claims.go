@@ -1,0 +1,66 @@
+package authconfig
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// claimStrings reads a claim that is a string or a list of them.
+func claimStrings(claim any) []string {
+	switch claim := claim.(type) {
+	case string:
+		return []string{claim}
+	case []string:
+		return claim
+	case []any:
+		texts := make([]string, 0, len(claim))
+		for _, item := range claim {
+			if text, ok := item.(string); ok {
+				texts = append(texts, text)
+			}
+		}
+		return texts
+	default:
+		return nil
+	}
+}
+
+// claimTime reads seconds since 1970, up to the year 9999.
+func claimTime(claim any) (time.Time, bool) {
+	var seconds float64
+	switch claim := claim.(type) {
+	case int64:
+		seconds = float64(claim)
+	case float64:
+		seconds = claim
+	default:
+		return time.Time{}, false
+	}
+	return time.Unix(int64(min(max(seconds, 0), 253402300799)), 0), true
+}
+
+// claimText writes a claim for a header: a list with commas, an object as JSON.
+func claimText(claim any) string {
+	switch claim := claim.(type) {
+	case string:
+		return claim
+	case time.Time:
+		return claim.UTC().Format(time.RFC3339)
+	case []string:
+		return strings.Join(claim, ",")
+	case []any:
+		items := make([]string, len(claim))
+		for i, item := range claim {
+			items[i] = claimText(item)
+		}
+		return strings.Join(items, ",")
+	default:
+		return claimJSON(claim)
+	}
+}
+
+func claimJSON(claim any) string {
+	encoded, _ := json.Marshal(claim) //nolint:errchkjson // Claims come from JSON, or from our own strings and times.
+	return string(encoded)
+}

@@ -1,0 +1,187 @@
+package authconfig
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/agentlab/agentlab/pkg/authconfig/internal/strictjson"
+)
+
+// Compile checks cfg, reads the files that it names and fetches its signing
+// keys. The engine keeps nothing that a later change to cfg could reach.
+func Compile(cfg *AuthConfig) (*Engine, error) {
+	return Compiler{}.Compile(context.Background(), cfg)
+}
+
+// Compiler is Compile with choices.
+type Compiler struct {
+	// Previous is the engine to be replaced. Where the settings are the same,
+	// the new one inherits its signing keys and rate limit buckets, so an edit
+	// neither refills the buckets nor needs the identity provider to be up.
+	Previous *Engine
+	// TrustedCAs, in PEM, are trusted beside the system's by jwt identifiers
+	// that name no CA.
+	TrustedCAs string
+	// SkipFiles leaves files unread, for a program that checks a configuration
+	// on behalf of other machines. The engine knows no key or CA from a file.
+	SkipFiles bool
+	// SkipFetch leaves signing keys to be fetched when a token first comes.
+	SkipFetch bool
+}
+
+// compilation is one run of a Compiler.
+type compilation struct {
+	Compiler
+	ctx    context.Context
+	engine *Engine
+}
+
+// Compile is as the function of that name.
+func (c Compiler) Compile(ctx context.Context, cfg *AuthConfig) (*Engine, error) {
+	switch {
+	case cfg == nil:
+		return nil, errors.New("there is no AuthConfig")
+	case present(cfg.Canary):
+		return nil, errors.New("canary is not implemented")
+	case present(cfg.Revocation):
+		return nil, errors.New("revocation is not implemented")
+	case len(cfg.Identifiers) == 0:
+		return nil, errors.New("identifiers: list at least one")
+	case len(cfg.Authorizers) == 0:
+		return nil, errors.New(`authorizers: list at least one; a cel module with the expression "true" allows everyone who is identified`)
+	}
+	c.Previous = cmp.Or(c.Previous, new(Engine))
+	e := &Engine{keySets: map[keySource]*keySet{}, keyStores: map[keyStoreID]*hashedKeys{}}
+	run := &compilation{Compiler: c, ctx: ctx, engine: e}
+
+	var err error
+	if e.shadowUntil, err = shadowExpiry(cfg); err != nil {
+		return nil, err
+	}
+	if e.allMust = cfg.IdentifierMode == "allMust"; !e.allMust && cmp.Or(cfg.IdentifierMode, "firstMatch") != "firstMatch" {
+		return nil, fmt.Errorf("identifierMode: %q is neither firstMatch nor allMust", cfg.IdentifierMode)
+	}
+	if e.hosts, err = newHostFilter(cfg.Hosts); err != nil {
+		return nil, fmt.Errorf("hosts: %w", err)
+	}
+	if e.limiter, err = newLimiter(cfg.RateLimit, c.Previous.limiter); err != nil {
+		return nil, fmt.Errorf("rateLimit: %w", err)
+	}
+	if e.verdicts, err = newVerdictCache(cfg.Cache); err != nil {
+		return nil, fmt.Errorf("cache: %w", err)
+	}
+	if e.identifiers, err = compileAll("identifier", cfg.Identifiers, run.identifier); err != nil {
+		return nil, err
+	}
+	if e.authorizers, err = compileAuthorizers(cfg.Authorizers, 0); err != nil {
+		return nil, err
+	}
+	if e.mutators, err = compileAll("response", cfg.Response, newMutator); err != nil {
+		return nil, err
+	}
+	// The network comes last, so that it cannot hide or delay a plain mistake.
+	if err := run.fetchKeys(); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+func shadowExpiry(cfg *AuthConfig) (time.Time, error) {
+	switch cfg.Mode {
+	case "", "enforce":
+		return time.Time{}, nil
+	case "shadow":
+		expiry, err := time.Parse(time.RFC3339, cfg.ShadowExpiry)
+		if err != nil {
+			return time.Time{}, fmt.Errorf("shadowExpiry: shadow mode needs a time such as 2030-01-31T12:00:00Z, not %q", cfg.ShadowExpiry)
+		}
+		return expiry, nil
+	default:
+		return time.Time{}, fmt.Errorf("mode: %q is neither enforce nor shadow", cfg.Mode)
+	}
+}
+
+func compileAll[M any](role string, modules []Module, compile func(Module) (M, error)) ([]labelled[M], error) {
+	compiled := make([]labelled[M], len(modules))
+	for i, module := range modules {
+		label := fmt.Sprintf("%s %q", role, module.Name)
+		if module.Name == "" {
+			label = fmt.Sprintf("%s %d", role, i+1)
+		}
+		built, err := compile(module)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", label, err)
+		}
+		compiled[i] = labelled[M]{label: label, module: built}
+	}
+	return compiled, nil
+}
+
+func unimplementedType(module Module, implemented string) error {
+	return fmt.Errorf("type %q is not implemented; the types are %s", module.Type, implemented)
+}
+
+func present(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }
+
+// decodeConfig fills settings, which holds the defaults, from a module's config.
+func decodeConfig(module Module, settings any) error {
+	encoded, err := json.Marshal(module.Config)
+	if err == nil {
+		err = strictjson.Unmarshal(encoded, settings)
+	}
+	if err != nil {
+		return fmt.Errorf("config: %w", err)
+	}
+	return nil
+}
+
+// headerName checks a name, and returns it in the lower case of Headers.
+func headerName(name string) (string, error) {
+	if !httpguts.ValidHeaderFieldName(name) {
+		return "", fmt.Errorf("%q is not a header's name", name)
+	}
+	return strings.ToLower(name), nil
+}
+
+func parseDuration(key, text string, unset time.Duration) (time.Duration, error) {
+	if text == "" {
+		return unset, nil
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return 0, fmt.Errorf("%s: %q is not a duration such as 30s", key, text)
+	}
+	return duration, nil
+}
+
+// readFile reads a file that a configuration names. It must be a regular one,
+// since opening a pipe or reading a device might never end.
+func readFile(path string) (string, error) {
+	const limit = 4 << 20
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", unavailable("%w", err)
+	}
+	if !info.Mode().IsRegular() || info.Size() > limit {
+		return "", fmt.Errorf("%s is not a regular file of at most 4 MiB", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", unavailable("%w", err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, limit))
+	if err != nil {
+		return "", unavailable("%w", err)
+	}
+	return strings.TrimPrefix(string(content), "\ufeff"), nil
+}

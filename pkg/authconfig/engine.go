@@ -1,0 +1,82 @@
+package authconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// Engine decides requests by one AuthConfig, which cannot change. It is safe
+// for concurrent use, and needs no closing.
+type Engine struct {
+	hosts       hostFilter
+	limiter     *limiter
+	identifiers []labelled[identifier]
+	allMust     bool
+	authorizers allOf
+	verdicts    *verdictCache
+	mutators    []labelled[mutator]
+	shadowUntil time.Time
+
+	// keySets and keyStores are for the next engine to inherit.
+	keySets   map[keySource]*keySet
+	keyStores map[keyStoreID]*hashedKeys
+}
+
+// labelled is a module and the words that name it in a reason.
+type labelled[M any] struct {
+	label  string
+	module M
+}
+
+// Decide implements Decider. A nil Engine refuses everything.
+func (e *Engine) Decide(ctx context.Context, request *Request) Decision {
+	return e.decide(ctx, request, nil)
+}
+
+func (e *Engine) decide(ctx context.Context, request *Request, trace *trace) Decision {
+	if e == nil {
+		return Decision{Status: http.StatusServiceUnavailable, Reason: "there is no AuthConfig"}
+	}
+	decision := e.enforce(ctx, request, trace)
+	if decision.Allowed() || !time.Now().Before(e.shadowUntil) {
+		return decision
+	}
+	trace.add("shadow mode", Passed, "allows every request until %s", e.shadowUntil.Format(time.RFC3339))
+	return Decision{Status: http.StatusOK, ShadowStatus: decision.Status, Reason: decision.Reason, UpstreamHeaders: e.blankHeaders()}
+}
+
+func (e *Engine) enforce(ctx context.Context, raw *Request, trace *trace) Decision {
+	request, err := canonical(raw)
+	if err != nil {
+		trace.add("request", Failed, "%v", err)
+		return refusal(http.StatusBadRequest, err)
+	}
+	if len(e.hosts) > 0 {
+		if !e.hosts.admits(request.Host, request.port) {
+			trace.add("hosts", Failed, "%q is not listed", raw.Host)
+			return refusal(http.StatusForbidden, fmt.Errorf("hosts: %q is not listed", raw.Host))
+		}
+		trace.add("hosts", Passed, "%q is listed", raw.Host)
+	}
+	if !e.limiter.allow(request.Tenant) {
+		trace.add("rateLimit", Failed, "the bucket is empty")
+		return refusal(http.StatusTooManyRequests, errors.New("rateLimit: the bucket is empty"))
+	}
+
+	identity, err := e.identify(ctx, request, trace)
+	if err != nil {
+		return refusal(http.StatusUnauthorized, err)
+	}
+	decision := Decision{Status: http.StatusOK}
+	if err := e.verdicts.authorize(ctx, e.authorizers, request, identity, trace); err != nil {
+		decision = refusal(http.StatusForbidden, err)
+	} else if err := e.mutate(&decision, request, identity); err != nil {
+		trace.add("response", Failed, "%v", err)
+		decision = refusal(http.StatusInternalServerError, err)
+	}
+	decision.Identity = identity
+	return decision
+}

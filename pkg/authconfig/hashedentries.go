@@ -1,0 +1,99 @@
+package authconfig
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// hashedSettings are the three places that hashed API keys can be kept in.
+type hashedSettings struct {
+	File    string                 `json:"file"`
+	Dir     string                 `json:"dir"`
+	Entries map[string]hashedEntry `json:"entries"`
+}
+
+type hashedEntry struct {
+	keyOwner
+	Hash string `json:"hash"`
+}
+
+func (c *compilation) hashedEntries(settings hashedSettings) (map[string]hashedEntry, error) {
+	file, dir, inline := settings.File != "", settings.Dir != "", settings.Entries != nil
+	switch {
+	case inline && !file && !dir:
+		return settings.Entries, nil
+	case inline || file == dir:
+		return nil, errors.New("give one of file, dir and entries")
+	case c.SkipFiles:
+		return map[string]hashedEntry{}, nil
+	case file:
+		return readKeyFile(settings.File)
+	default:
+		return readKeyDir(settings.Dir)
+	}
+}
+
+// readKeyFile reads lines of "ID HASH SUBJECT [ROLE,ROLE]".
+func readKeyFile(path string) (map[string]hashedEntry, error) {
+	content, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	entries := map[string]hashedEntry{}
+	for i, line := range strings.Split(content, "\n") {
+		fields := strings.Fields(line)
+		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
+			continue
+		}
+		// The check on the hash keeps words of other files out of errors.
+		if len(fields) < 3 || len(fields) > 4 || !strings.HasPrefix(fields[1], "$argon2") {
+			return nil, fmt.Errorf("%s:%d is not like ID HASH SUBJECT ROLE,ROLE", path, i+1)
+		}
+		if _, taken := entries[fields[0]]; taken {
+			return nil, fmt.Errorf("%s:%d repeats the id %q", path, i+1, fields[0])
+		}
+		entries[fields[0]] = entryFrom(fields[1:])
+	}
+	return entries, nil
+}
+
+// readKeyDir reads a file for each id, with the lines hash, subject and roles.
+// It passes over names with a leading dot, as a mounted Secret has.
+func readKeyDir(dir string) (map[string]hashedEntry, error) {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, unavailable("%w", err)
+	}
+	entries := map[string]hashedEntry{}
+	for _, file := range files {
+		if file.IsDir() || strings.HasPrefix(file.Name(), ".") {
+			continue
+		}
+		content, err := readFile(filepath.Join(dir, file.Name()))
+		if err != nil {
+			return nil, err
+		}
+		entries[file.Name()] = entryFrom(strings.Split(content, "\n"))
+	}
+	return entries, nil
+}
+
+// entryFrom takes a hash, and then perhaps a subject and roles.
+func entryFrom(fields []string) hashedEntry {
+	fields = append(fields, "", "")
+	entry := hashedEntry{Hash: strings.TrimSpace(fields[0])}
+	entry.Subject = strings.TrimSpace(fields[1])
+	for role := range strings.SplitSeq(strings.Trim(fields[2], "[] \r"), ",") {
+		if role = strings.TrimSpace(role); role != "" {
+			entry.Roles = append(entry.Roles, role)
+		}
+	}
+	return entry
+}
+
+func sortedKeys[V any](values map[string]V) []string { return slices.Sorted(maps.Keys(values)) }

@@ -1,0 +1,154 @@
+package authconfig
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	fetchTimeout    = 5 * time.Second
+	maxDocumentSize = 1 << 20
+)
+
+// keySource says where signing keys come from. Equal sources share a keySet.
+type keySource struct {
+	issuer, jwksURL string
+	// cas are trusted alone if onlyCAs, and otherwise beside the system's.
+	cas     string
+	onlyCAs bool
+	// unreadCAs: SkipFiles left out CAs that a fetch may need.
+	unreadCAs       bool
+	refreshInterval time.Duration
+}
+
+func (c *compilation) keySource(settings jwtSettings) (source keySource, err error) {
+	source = keySource{issuer: settings.IssuerURL, jwksURL: settings.JWKSURL, cas: c.TrustedCAs}
+	key, address := "jwksUrl", settings.JWKSURL
+	if address == "" {
+		key, address = "issuerUrl", settings.IssuerURL
+	}
+	if address == "" {
+		return source, errors.New("give issuerUrl, jwksUrl or both")
+	}
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") {
+		return source, fmt.Errorf("%s is not an https or http URL", key)
+	}
+	if source.refreshInterval, err = parseDuration("minRefreshInterval", settings.MinRefreshInterval, 15*time.Minute); err != nil {
+		return source, err
+	}
+	source.refreshInterval = max(source.refreshInterval, fetchInterval)
+	if settings.namesCAs() {
+		source.onlyCAs, source.unreadCAs = true, c.SkipFiles && len(settings.TrustedCAFiles) > 0
+		source.cas, err = c.readCAs(settings.trustSettings)
+	}
+	return source, err
+}
+
+func (s keySource) fetch(ctx context.Context) (*signingKeys, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	client := s.client()
+	defer client.CloseIdleConnections()
+
+	address := s.jwksURL
+	if address == "" {
+		var err error
+		if address, err = s.discover(ctx, client); err != nil {
+			return nil, err
+		}
+	}
+	document, err := get(ctx, client, address)
+	if err != nil {
+		return nil, err
+	}
+	return parseSigningKeys(document)
+}
+
+func (s keySource) discover(ctx context.Context, client *http.Client) (string, error) {
+	document, err := get(ctx, client, strings.TrimSuffix(s.issuer, "/")+"/.well-known/openid-configuration")
+	if err != nil {
+		return "", err
+	}
+	var discovered struct {
+		Issuer  string `json:"issuer"`
+		JWKSURI string `json:"jwks_uri"`
+	}
+	switch {
+	case json.Unmarshal(document, &discovered) != nil || discovered.JWKSURI == "":
+		return "", errors.New("the issuer's discovery document has no jwks_uri")
+	case discovered.Issuer != s.issuer:
+		return "", fmt.Errorf("the issuer calls itself %.200q, which issuerUrl must match exactly", discovered.Issuer)
+	case strings.HasPrefix(s.issuer, "https:") && !strings.HasPrefix(discovered.JWKSURI, "https:"):
+		return "", errors.New("the issuer is https, but its jwks_uri is not")
+	}
+	return discovered.JWKSURI, nil
+}
+
+func (s keySource) client() *http.Client {
+	roots := x509.NewCertPool()
+	if !s.onlyCAs {
+		if system, err := x509.SystemCertPool(); err == nil {
+			roots = system
+		}
+	}
+	roots.AppendCertsFromPEM([]byte(s.cas))
+	dialer := net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return refuseLinkLocal(address) }}
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:           http.ProxyFromEnvironment,
+			DialContext:     dialer.DialContext,
+			TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if len(via) > 3 || (via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https") {
+				return errors.New("refused a redirect away from https, or a fourth one")
+			}
+			return nil
+		},
+	}
+}
+
+// refuseLinkLocal keeps whoever writes an AuthConfig from aiming the gateway
+// at a cloud's metadata service. It sees the address after DNS.
+func refuseLinkLocal(address string) error {
+	parsed, err := netip.ParseAddrPort(address)
+	if err == nil && parsed.Addr().Unmap().IsLinkLocalUnicast() {
+		return errors.New("signing keys are not fetched from a link-local address")
+	}
+	return err
+}
+
+// get's errors quote nothing of the body, since they reach the AuthConfig's
+// author, who may not be able to read that URL.
+func get(ctx context.Context, client *http.Client, address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Cache-Control", "no-cache")
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %d", request.URL.Redacted(), response.StatusCode)
+	}
+	document, err := io.ReadAll(io.LimitReader(response.Body, maxDocumentSize+1))
+	if len(document) > maxDocumentSize {
+		return nil, fmt.Errorf("%s answered with over 1 MiB", request.URL.Redacted())
+	}
+	return document, err
+}

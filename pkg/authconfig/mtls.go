@@ -1,0 +1,117 @@
+package authconfig
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agentlab/agentlab/pkg/authconfig/internal/xfcc"
+)
+
+type mtlsIdentifier struct {
+	name string
+	// header is empty unless forwarded certificates are trusted.
+	header  string
+	roots   *x509.CertPool
+	issuers []string
+}
+
+func (c *compilation) mtls(module Module) (identifier, error) {
+	settings := struct {
+		trustSettings
+		TrustForwardedClientCert bool     `json:"trustForwardedClientCert"`
+		Header                   string   `json:"header"`
+		TrustedIssuers           []string `json:"trustedIssuers"`
+	}{Header: "X-Forwarded-Client-Cert"}
+	if err := decodeConfig(module, &settings); err != nil {
+		return nil, err
+	}
+	m := &mtlsIdentifier{name: module.Name, issuers: settings.TrustedIssuers}
+	switch {
+	case !settings.TrustForwardedClientCert && settings.namesCAs():
+		return nil, errors.New("trustedCAs and trustedCAFiles need trustForwardedClientCert: true; a peer's certificate is verified by the listener")
+	case !settings.TrustForwardedClientCert:
+		return m, nil
+	case !settings.namesCAs() && len(settings.TrustedIssuers) == 0:
+		return nil, errors.New("trustForwardedClientCert needs trustedCAs, trustedCAFiles or trustedIssuers")
+	}
+
+	var err error
+	if m.header, err = headerName(settings.Header); err != nil {
+		return nil, fmt.Errorf("header: %w", err)
+	}
+	if settings.namesCAs() {
+		bundle, err := c.readCAs(settings.trustSettings)
+		if err != nil {
+			return nil, err
+		}
+		m.roots = x509.NewCertPool()
+		m.roots.AppendCertsFromPEM([]byte(bundle))
+	}
+	return m, nil
+}
+
+func (m *mtlsIdentifier) identify(_ context.Context, request *canonicalRequest) (*Identity, error) {
+	chain := request.PeerCertificates
+	if len(chain) == 0 {
+		if m.header == "" || request.Headers[m.header] == "" {
+			return nil, errNoCredential
+		}
+		var err error
+		if chain, err = xfcc.Parse(request.Headers[m.header]); err != nil {
+			return nil, fmt.Errorf("%s: %w", m.header, err)
+		}
+	}
+	if err := m.check(chain[0], chain[1:]); err != nil {
+		return nil, err
+	}
+	return m.identity(chain[0])
+}
+
+func (m *mtlsIdentifier) check(leaf *x509.Certificate, intermediates []*x509.Certificate) error {
+	// A connection can outlive the certificate that opened it.
+	if now := time.Now(); now.Before(leaf.NotBefore) || now.After(leaf.NotAfter) {
+		return errors.New("the certificate has expired or is not valid yet")
+	}
+	if len(m.issuers) > 0 && !slices.Contains(m.issuers, leaf.Issuer.String()) {
+		return fmt.Errorf("the certificate's issuer %.200q is not in trustedIssuers", leaf.Issuer)
+	}
+	if m.roots == nil {
+		return nil
+	}
+	options := x509.VerifyOptions{Roots: m.roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	for _, intermediate := range intermediates {
+		options.Intermediates.AddCert(intermediate)
+	}
+	_, err := leaf.Verify(options)
+	return err
+}
+
+func (m *mtlsIdentifier) identity(leaf *x509.Certificate) (*Identity, error) {
+	claims := map[string]any{
+		"cn":           leaf.Subject.CommonName,
+		"issuer":       leaf.Issuer.String(),
+		"serialNumber": leaf.SerialNumber.String(),
+		"notBefore":    leaf.NotBefore,
+		"notAfter":     leaf.NotAfter,
+		"dnsNames":     append([]string{}, leaf.DNSNames...),
+	}
+	var spiffe string
+	for _, uri := range leaf.URIs {
+		if uri.Scheme == "spiffe" {
+			spiffe = uri.String()
+			claims["spiffe"] = spiffe
+			break
+		}
+	}
+	subject := cmp.Or(spiffe, leaf.Subject.CommonName, leaf.Subject.String())
+	if subject == "" {
+		return nil, errors.New("the certificate has no SPIFFE ID and no subject")
+	}
+	claims["sub"] = subject
+	return &Identity{Subject: subject, Source: m.name, Claims: claims}, nil
+}

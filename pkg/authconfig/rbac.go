@@ -1,0 +1,45 @@
+package authconfig
+
+import (
+	"context"
+	"fmt"
+	"strings"
+)
+
+// rbac allows an identity that has any of the allowed roles.
+type rbac struct {
+	claim   string
+	allowed map[string]bool
+}
+
+func newRBAC(module Module) (authorizer, error) {
+	settings := struct {
+		RolesFrom string   `json:"rolesFrom"`
+		Allow     []string `json:"allow"`
+	}{RolesFrom: "claim:roles"}
+	if err := decodeConfig(module, &settings); err != nil {
+		return nil, err
+	}
+	claim, ok := strings.CutPrefix(settings.RolesFrom, "claim:")
+	if !ok || claim == "" {
+		return nil, fmt.Errorf("rolesFrom: %q is not like claim:groups", settings.RolesFrom)
+	}
+	r := rbac{claim: claim, allowed: make(map[string]bool, len(settings.Allow))}
+	for _, role := range settings.Allow {
+		r.allowed[role] = true
+	}
+	return r, nil
+}
+
+func (r rbac) authorize(_ context.Context, _ *canonicalRequest, identity *Identity, _ *trace) error {
+	roles := claimStrings(identity.Claims[r.claim])
+	for _, role := range roles {
+		if r.allowed[role] {
+			return nil
+		}
+	}
+	if len(roles) == 0 {
+		return fmt.Errorf("the claim %q holds no role", r.claim)
+	}
+	return fmt.Errorf("the claim %q holds %q, and allow lists none of those", r.claim, roles)
+}

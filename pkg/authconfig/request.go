@@ -1,0 +1,131 @@
+package authconfig
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const maxTenantLength = 256
+
+// Request is what a door knows of the request to be decided.
+type Request struct {
+	Method string
+	// Host may have a port.
+	Host string
+	// Path is as it was sent: escaped, and perhaps with a query.
+	Path    string
+	Headers Headers
+	// Tenant picks the rate limit's bucket. It must come from the proxy or the
+	// embedder, never from the client.
+	Tenant string
+	// PeerCertificates is the client's chain, leaf first. Set it only if a TLS
+	// handshake has verified it.
+	PeerCertificates []*x509.Certificate
+	// Context is the proxy's own data about the route, for CEL.
+	Context map[string]string
+}
+
+// Headers has lower-case names.
+type Headers map[string]string
+
+// HeadersFrom converts an http.Header or gRPC metadata.
+func HeadersFrom(fields map[string][]string) Headers {
+	headers := make(Headers, len(fields))
+	for name, values := range fields {
+		for _, value := range values {
+			headers.Add(name, value)
+		}
+	}
+	return headers
+}
+
+// Add joins a repeated header's values with commas, as HTTP does. Two
+// credentials thus make one bad one, and nobody has to choose between them.
+func (h Headers) Add(name, value string) {
+	name = strings.ToLower(name)
+	if earlier, ok := h[name]; ok {
+		value = earlier + "," + value
+	}
+	h[name] = value
+}
+
+// canonicalRequest is a Request with one spelling for each host and path, so
+// that no other spelling can slip past a rule.
+type canonicalRequest struct {
+	Request
+	port, query string
+}
+
+func canonical(request *Request) (*canonicalRequest, error) {
+	c := &canonicalRequest{Request: *request}
+	c.Method = strings.ToUpper(c.Method)
+	var err error
+	if c.Host, c.port, err = splitHost(c.Host); err != nil {
+		return nil, err
+	}
+	if c.Path, c.query, err = splitPath(c.Path); err != nil {
+		return nil, err
+	}
+	unprintable := func(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
+	if len(c.Tenant) > maxTenantLength || strings.ContainsFunc(c.Tenant, unprintable) {
+		return nil, fmt.Errorf("the tenant must be printable, and at most %d bytes", maxTenantLength)
+	}
+	return c, nil
+}
+
+var errMalformedHost = errors.New("the host is malformed")
+
+func splitHost(authority string) (host, port string, err error) {
+	host = authority
+	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
+		number, err := strconv.ParseUint(host[colon+1:], 10, 16)
+		if err != nil || colon == 0 {
+			return "", "", errMalformedHost
+		}
+		host, port = host[:colon], strconv.Itoa(int(number))
+	}
+	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
+		address, err := netip.ParseAddr(host[1 : len(host)-1])
+		if err != nil || !address.Is6() || address.Zone() != "" {
+			return "", "", errMalformedHost
+		}
+		return "[" + address.String() + "]", port, nil
+	}
+	foreign := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
+	}
+	if len(host) > 254 || strings.ContainsFunc(host, foreign) || strings.HasPrefix(host, ".") || strings.Contains(host, "..") {
+		return "", "", errMalformedHost
+	}
+	return strings.ToLower(strings.TrimSuffix(host, ".")), port, nil
+}
+
+// splitPath decodes the path and merges its slashes. It refuses dot segments
+// rather than resolve them: backends disagree on where /public/../admin,
+// /public/..;/admin and /public\..\admin lead.
+func splitPath(target string) (path, query string, err error) {
+	escaped, query, _ := strings.Cut(target, "?")
+	if escaped != "" && escaped != "*" && escaped[0] != '/' {
+		return "", "", errors.New("the path must start with a slash")
+	}
+	path, err = url.PathUnescape(escaped)
+	if err != nil || strings.Contains(escaped, "#") || strings.ContainsFunc(path, unicode.IsControl) {
+		return "", "", errors.New("the path is malformed")
+	}
+	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
+		if name, _, _ := strings.Cut(segment, ";"); name == "." || name == ".." {
+			return "", "", errors.New("the path has a dot segment")
+		}
+	}
+	for strings.Contains(path, "//") {
+		path = strings.ReplaceAll(path, "//", "/")
+	}
+	return path, query, nil
+}

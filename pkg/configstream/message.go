@@ -1,0 +1,48 @@
+package configstream
+
+import (
+	"sync"
+
+	"google.golang.org/grpc"
+
+	"github.com/agentlab/agentlab/pkg/configstream/wire"
+)
+
+// messageFormat is what makes one stream's bytes differ from another's.
+type messageFormat struct{ codec, compressor string }
+
+func formatOf(stream grpc.ServerStream) messageFormat {
+	transport, ok := grpc.ServerTransportStreamFromContext(stream.Context()).(interface {
+		ContentSubtype() string
+		SendCompress() string
+	})
+	if !ok {
+		return messageFormat{}
+	}
+	return messageFormat{codec: transport.ContentSubtype(), compressor: transport.SendCompress()}
+}
+
+type sharedMessage struct {
+	once     sync.Once
+	prepared grpc.PreparedMsg
+	err      error
+}
+
+// sendTo encodes the snapshot for the first stream of each format, and gives
+// the others the same bytes. A stream that waits to be written holds no copy.
+func (e *edition) sendTo(stream grpc.ServerStream, format messageFormat) error {
+	found, ok := e.messages.Load(format)
+	if !ok {
+		found, _ = e.messages.LoadOrStore(format, new(sharedMessage))
+	}
+	message := found.(*sharedMessage)
+	message.once.Do(func() {
+		message.err = message.prepared.Encode(stream, &wire.AuthConfigSnapshot{
+			Version: e.Version, SpecJson: e.spec, Withdrawn: e.withdrawn,
+		})
+	})
+	if message.err != nil {
+		return message.err
+	}
+	return stream.SendMsg(&message.prepared)
+}

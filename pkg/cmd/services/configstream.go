@@ -1,0 +1,84 @@
+package services
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/agentlab/agentlab/pkg/services/configserver"
+)
+
+type configstreamFlags struct {
+	serviceFlags
+	options                       configserver.Options
+	listen, adminListen           string
+	clientCAFile, advertiseCAFile string
+}
+
+func newConfigstream(streams genericiooptions.IOStreams) *cobra.Command {
+	var f configstreamFlags
+	cmd := &cobra.Command{
+		Use:   "configstream",
+		Short: "Compile AuthConfigs and stream them to gateways",
+		Long: `Watch a cluster's AuthConfigs, compile each, write its status, and stream it over
+TLS to the callers whom RBAC lets get it. With --file, serve a file instead.`,
+		Example: `  agentlab-services configstream --default demo/lab --tls-cert-file tls.crt --tls-key-file tls.key
+
+  # With no cluster
+  agentlab-services configstream --file authconfig.yaml --token-file tokens \
+    --tls-cert-file tls.crt --tls-key-file tls.key`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			f.options.Log = newLog(cmd, streams.ErrOut)
+			if err := f.complete(); err != nil {
+				return err
+			}
+			return configserver.Run(cmd.Context(), f.options)
+		},
+	}
+	flags := cmd.Flags()
+	f.add(flags)
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:9000", "Address for subscribers")
+	flags.StringVar(&f.adminListen, "admin-listen", "127.0.0.1:9090", "Address for /healthz, /readyz and /metrics; empty for none")
+	flags.StringVar(&f.options.Default, "default", "", "NAMESPACE/NAME of the AuthConfig for subscribers who name none")
+	flags.StringVarP(&f.options.File, "file", "f", "", "Serve the AuthConfigs in this file, and use no cluster")
+	flags.StringVar(&f.options.TokenFile, "token-file", "", "With --file: the callers' bearer tokens, as lines of TOKEN [NAME]")
+	flags.StringVar(&f.clientCAFile, "client-ca-file", "", "CAs of the callers' certificates (default: the cluster's)")
+	flags.StringVar(&f.options.Announce.Address, "advertise-address", "", "HOST:PORT at which 'kubectl agentlab configstream' reaches this replica")
+	flags.StringVar(&f.advertiseCAFile, "advertise-ca-file", "", "CA that verifies --tls-cert-file, for those who find this replica")
+	flags.BoolVar(&f.options.SkipKeyFetch, "skip-key-fetch", false, "Publish without trying each identity provider, and leave that to the gateways")
+	cmd.MarkFlagsMutuallyExclusive("file", "kubeconfig")
+	cmd.MarkFlagsMutuallyExclusive("file", "context")
+	return cmd
+}
+
+func (f *configstreamFlags) complete() (err error) {
+	o := &f.options
+	o.ShutdownDelay = f.shutdownDelay
+	if f.certFile == "" || f.keyFile == "" || f.listen == "" {
+		return errors.New("configstream serves TLS only: give --tls-cert-file and --tls-key-file, and an address for --listen")
+	}
+	if o.TLS, err = f.servingTLS(o.Log); err != nil {
+		return err
+	}
+	if _, o.ClientCAs, err = readCAs("client-ca-file", f.clientCAFile); err != nil {
+		return err
+	}
+	if o.Announce.CA, _, err = readCAs("advertise-ca-file", f.advertiseCAFile); err != nil {
+		return err
+	}
+	if o.TrustedCAs, _, err = readCAs("issuer-ca-file", f.issuerCAFile); err != nil {
+		return err
+	}
+	if o.File == "" {
+		if o.Cluster, err = f.cluster(); err != nil {
+			return err
+		}
+	}
+	if o.Listener, err = listen("listen", f.listen, o.Log); err != nil {
+		return err
+	}
+	o.Admin, err = listen("admin-listen", f.adminListen, o.Log)
+	return err
+}

@@ -1,0 +1,96 @@
+// Package handoff lets the kubectl plugin have agentlab-services compile an
+// AuthConfig. Linking the engine would slow the start of the plugin, which
+// kubectl runs for every credential.
+package handoff
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/agentlab/agentlab/pkg/authconfig/spec"
+	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
+)
+
+const (
+	// Program is the executable, and Command its hidden subcommand.
+	Program = "agentlab-services"
+	Command = "explain"
+)
+
+// Job goes to the command's standard input as JSON, since it holds a token.
+type Job struct {
+	// File is the name for errors.
+	File        string       `json:"file"`
+	AuthConfigs []AuthConfig `json:"authConfigs"`
+	TrustedCAs  string       `json:"trustedCAs,omitempty"`
+	// Offline reads no file and fetches no key.
+	Offline bool `json:"offline,omitempty"`
+	// Request is nil for a compile alone.
+	Request *Request   `json:"request,omitempty"`
+	Output  cli.Output `json:"output,omitempty"`
+}
+
+// AuthConfig has its IdentityProviders resolved.
+type AuthConfig struct {
+	Name string           `json:"name"`
+	Spec *spec.AuthConfig `json:"spec"`
+}
+
+// Request is the request to explain.
+type Request struct {
+	Method  string              `json:"method"`
+	Host    string              `json:"host"`
+	Path    string              `json:"path"`
+	Tenant  string              `json:"tenant,omitempty"`
+	Headers map[string][]string `json:"headers,omitempty"`
+}
+
+// Run has the job's result printed to out. A refused request is cli.ErrFound.
+func (j Job) Run(ctx context.Context, out io.Writer) error {
+	program, err := findProgram()
+	if err != nil {
+		return err
+	}
+	input, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	var complaint strings.Builder
+	command := exec.CommandContext(ctx, program, Command)
+	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(input), out, &complaint
+	err = command.Run()
+	switch {
+	case err == nil:
+		return nil
+	case complaint.Len() > 0:
+		return errors.New(strings.TrimPrefix(strings.TrimSpace(complaint.String()), "error: "))
+	case command.ProcessState.ExitCode() == 1:
+		return cli.ErrFound
+	default:
+		return fmt.Errorf("running %s: %w", program, err)
+	}
+}
+
+// findProgram looks beside this executable, through Krew's link, and on PATH.
+func findProgram() (string, error) {
+	if self, err := os.Executable(); err == nil {
+		if self, err = filepath.EvalSymlinks(self); err == nil {
+			if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), Program)); err == nil {
+				return beside, nil
+			}
+		}
+	}
+	program, err := exec.LookPath(Program)
+	if err != nil {
+		return "", fmt.Errorf("this command needs %s, beside the plugin or on PATH; it comes from the same build as the plugin", Program)
+	}
+	return program, nil
+}

@@ -1,0 +1,98 @@
+package configserver
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/agentlab/agentlab/pkg/authconfig"
+	"github.com/agentlab/agentlab/pkg/authconfig/spec"
+	"github.com/agentlab/agentlab/pkg/configstream"
+	"github.com/agentlab/agentlab/pkg/services/configapi"
+)
+
+// reconcile publishes or withdraws one AuthConfig and writes its status. It
+// reports whether to try again.
+func (s *clusterSource) reconcile(ctx context.Context, name string) (again bool) {
+	stored, exists, _ := s.authConfigs.GetStore().GetByKey(name) // A store in memory has no errors.
+	if !exists {
+		s.uids.Delete(name)
+		s.catalog.withdraw(name)
+		return false
+	}
+	object := stored.(*unstructured.Unstructured)
+	// A status that cannot be read is written anew.
+	before, err := configapi.Field[objectStatus](object, "status")
+	if err != nil {
+		before = new(objectStatus)
+	}
+
+	reason, failure := s.publish(ctx, name, object, before)
+	if ctx.Err() != nil {
+		return false
+	}
+	lastUID, seen := s.uids.Swap(name, object.GetUID())
+	if failure != nil {
+		s.catalog.refuse(name, failure)
+		// If this object never compiled, what subscribers have is from a deleted one.
+		_, isServed := s.catalog.serving(name)
+		if seen && lastUID != object.GetUID() || !isServed && before.AppliedDigest == "" {
+			s.catalog.withdraw(name)
+		}
+		s.restore(ctx, name, before.LastGoodSpec)
+	}
+
+	serving, ok := s.catalog.serving(name)
+	after := before.after(object.GetGeneration(), reason, failure)
+	if ok {
+		after.describe(serving)
+	}
+	err = s.writeStatus(ctx, object, before, after)
+	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+		s.log.Error("cannot write the status", "authconfig", name, "err", err)
+	}
+	return err != nil || errors.Is(failure, authconfig.ErrUnavailable)
+}
+
+// publish returns the reason for the Ready condition.
+func (s *clusterSource) publish(ctx context.Context, name string, object *unstructured.Unstructured, status *objectStatus) (string, error) {
+	cfg, err := configapi.Field[spec.AuthConfig](object, "spec")
+	if err != nil {
+		return "CompileError", err
+	}
+	if cfg, err = cfg.WithProviders(s.provider); err != nil {
+		return "IdPRefError", err
+	}
+	// What has compiled before is served again after a restart, even while its
+	// identity provider is down.
+	compiler := s.compiler
+	if draft, err := configstream.NewBroker().Publish(cfg); err == nil && draft.Digest() == status.AppliedDigest {
+		compiler.SkipFetch = true
+	}
+	if err := s.catalog.publish(ctx, name, cfg, compiler); err != nil {
+		return "CompileError", err
+	}
+	return "Compiled", nil
+}
+
+// restore gives a replica that started after a broken edit what the others serve.
+func (s *clusterSource) restore(ctx context.Context, name string, lastGood *spec.AuthConfig) {
+	if _, ok := s.catalog.serving(name); ok || lastGood == nil {
+		return
+	}
+	compiler := s.compiler
+	compiler.SkipFetch = true
+	if err := s.catalog.publish(ctx, name, lastGood, compiler); err != nil {
+		s.log.Error("cannot serve status.lastGoodSpec", "authconfig", name, "err", err)
+	}
+}
+
+func (s *clusterSource) provider(name string) (*spec.IdentityProvider, error) {
+	stored, exists, _ := s.providers.GetStore().GetByKey(name)
+	if !exists {
+		return nil, errors.New("there is no such IdentityProvider")
+	}
+	return configapi.Field[spec.IdentityProvider](stored.(*unstructured.Unstructured), "spec")
+}

@@ -61,6 +61,6 @@ func claimText(claim any) string {
 }
 
 func claimJSON(claim any) string {
-	encoded, _ := json.Marshal(claim) //nolint:errchkjson // Claims come from JSON, or from our own strings and times.
+	encoded, _ := json.Marshal(claim) // Claims come from JSON, or from our own strings and times.
 	return string(encoded)
 }

@@ -9,11 +9,15 @@ package authconfig
 
 import "github.com/agentlab/agentlab/pkg/authconfig/spec"
 
-// The configuration's types, which package spec defines.
 type (
+	// AuthConfig is the configuration, which package spec defines.
 	AuthConfig = spec.AuthConfig
-	Module     = spec.Module
-	Cache      = spec.Cache
-	RateLimit  = spec.RateLimit
-	Bucket     = spec.Bucket
+	// Module is an identifier, an authorizer or a mutator.
+	Module = spec.Module
+	// Cache is AuthConfig's cache.
+	Cache = spec.Cache
+	// RateLimit is AuthConfig's rateLimit.
+	RateLimit = spec.RateLimit
+	// Bucket is one of RateLimit's limits.
+	Bucket = spec.Bucket
 )

@@ -24,5 +24,5 @@ func (b Backoff) after(failures int) time.Duration {
 		ceiling *= 2
 	}
 	ceiling = min(ceiling, b.Max)
-	return ceiling - rand.N(ceiling/2+1) //nolint:gosec // Jitter is no secret.
+	return ceiling - rand.N(ceiling/2+1)
 }

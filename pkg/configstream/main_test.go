@@ -59,7 +59,7 @@ func serveAt(t *testing.T, address string, register func(grpc.ServiceRegistrar),
 	}
 	server := grpc.NewServer(append(configstream.GRPCServerOptions(), options...)...)
 	register(server)
-	go server.Serve(listener)
+	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	return host{server, listener.Addr().String()}
 }

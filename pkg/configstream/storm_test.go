@@ -178,12 +178,13 @@ func newCable(t *testing.T, target string) *cable {
 			context.AfterFunc(t.Context(), func() { near.Close(); far.Close() })
 			cutsAtStart := c.cuts.Load()
 			for from, to := range map[net.Conn]net.Conn{near: far, far: near} {
-				go io.Copy(writerFunc(func(data []byte) (int, error) {
+				lossy := writerFunc(func(data []byte) (int, error) {
 					if c.cuts.Load() > cutsAtStart {
 						return len(data), nil
 					}
 					return to.Write(data)
-				}), from)
+				})
+				go func() { _, _ = io.Copy(lossy, from) }()
 			}
 		}
 	}()

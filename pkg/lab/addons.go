@@ -1,6 +1,9 @@
 package lab
 
-import "github.com/agentlab/agentlab/pkg/lab/config"
+import (
+	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/services/configapi"
+)
 
 // Addon is an optional part of a lab. What it runs is in
 // pkg/lab/embedded/server/addons.go.
@@ -15,5 +18,13 @@ type Addon struct {
 
 // Addons lists the add-ons by name.
 func Addons() map[string]Addon {
-	return map[string]Addon{}
+	return map[string]Addon{
+		"configstream": {
+			Summary: "Stream AuthConfigs to gateways, and run a gateway that enforces " + configapi.LabAuthConfig,
+			Manifests: func(config.Config) ([]byte, error) {
+				return []byte(configapi.Manifests + "---\n" + configapi.LabManifests), nil
+			},
+			Endpoints: []string{"configstream", "configstream-admin", "gateway", "gateway-envoy"},
+		},
+	}
 }

@@ -48,7 +48,7 @@ func TestInterceptorsGuardCallsAndStreams(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	go server.Serve(listener)
+	go func() { _ = server.Serve(listener) }()
 	defer server.Stop()
 
 	expect := func(key string, code codes.Code, message string, certificate ...tls.Certificate) {

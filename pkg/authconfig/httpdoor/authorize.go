@@ -94,7 +94,7 @@ func readRequest(w http.ResponseWriter, r *http.Request) (*authconfig.Request, i
 func decodeRequest(body []byte) (*authconfig.Request, error) {
 	var described authorizeRequest
 	if err := strictjson.Unmarshal(body, &described); err != nil {
-		return nil, fmt.Errorf("invalid JSON: %.200s", err)
+		return nil, fmt.Errorf("invalid JSON: %.200s", err.Error())
 	}
 	headers := make(authconfig.Headers, len(described.Headers))
 	for name, values := range described.Headers {

@@ -1,8 +1,12 @@
 package agentlab
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/agentlab/agentlab/pkg/cmd/agentlab/configstream"
+)
 
 // addonCommands returns the commands that add-ons bring.
-func addonCommands(streams) []*cobra.Command {
-	return nil
+func addonCommands(io streams) []*cobra.Command {
+	return []*cobra.Command{configstream.NewCommand(io)}
 }

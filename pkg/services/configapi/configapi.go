@@ -14,12 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-const (
-	// Namespace has the services and their Leases.
-	Namespace = "agentlab-system"
+// Namespace has the services and their Leases.
+const Namespace = "agentlab-system"
 
-	// ReplicaLabel selects the Leases. Each has its replica's address, and the
-	// PEM of the CA that verifies it.
+// ReplicaLabel selects the Leases. Each has its replica's address, and the PEM
+// of the CA that verifies it.
+const (
 	ReplicaLabel      = "agentlab.dev/configstream-replica"
 	AddressAnnotation = "agentlab.dev/address"
 	CAAnnotation      = "agentlab.dev/ca"

@@ -19,8 +19,8 @@ import (
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
 )
 
+// The executable, and its hidden subcommand.
 const (
-	// Program is the executable, and Command its hidden subcommand.
 	Program = "agentlab-services"
 	Command = "explain"
 )

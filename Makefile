@@ -1,5 +1,7 @@
 # Static binaries, and one build cache for every target.
 export CGO_ENABLED := 0
+# Property tests repeat exactly. RAPID_SEED=0 explores with a random seed.
+export RAPID_SEED ?= 1
 
 KUBERNETES = $(shell go list -m -f '{{.Version}}' k8s.io/kubernetes)
 TEST       = AGENTLAB_TEST_BUILT=1 go test -count=1

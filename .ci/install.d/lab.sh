@@ -12,4 +12,4 @@ for program in golangci-lint kube-apiserver etcd helm; do
   ln -sf "$TOOLS/lab/bin/$program" "$TOOLS/bin/"
 done
 
-[ -x "$TOOLS/bin/kubelogin" ] || GOBIN="$TOOLS/bin" go install github.com/int128/kubelogin@KUBELOGIN
+[ -x "$TOOLS/bin/kubelogin" ] || GOBIN="$TOOLS/bin" go install github.com/int128/kubelogin@v1.36.4

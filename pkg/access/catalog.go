@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,6 +35,9 @@ type Type struct {
 type Catalog struct {
 	// Namespaces maps each namespace to its labels.
 	Namespaces map[string]map[string]string
+
+	// sorted has the namespaces' names, and is shared by every check with -A.
+	sorted []string
 
 	types  map[schema.GroupResource]*Type
 	byWord map[string][]*Type
@@ -106,6 +110,7 @@ func readRules(ctx context.Context, client rbacclient.RbacV1Interface) (rules []
 func NewCatalog(served []*metav1.APIResourceList, rules []rbacv1.PolicyRule, paths []string, namespaces map[string]map[string]string) *Catalog {
 	c := &Catalog{
 		Namespaces: namespaces,
+		sorted:     slices.Sorted(maps.Keys(namespaces)),
 		types:      map[schema.GroupResource]*Type{},
 		byWord:     map[string][]*Type{},
 		verbs: []string{

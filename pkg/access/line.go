@@ -146,12 +146,14 @@ func (c *Catalog) expectResource(l line, target string, allowed bool) (e Expecta
 		return e, nil, err
 	}
 
-	e.Ignore = c.Incidental
-	if l.everywhere {
+	switch {
+	case t.Resource == Any && l.everywhere:
 		e.Ignore = isSelfReview
-		if !allowed && (t.Namespaced || bindsInNamespace(t, verbs)) {
-			e.AlsoIn = c.NamespaceNames()
-		}
+	case t.Resource == Any:
+		e.Ignore = c.Incidental
+	}
+	if l.everywhere && !allowed && (t.Namespaced || bindsInNamespace(t, verbs)) {
+		e.AlsoIn = c.NamespaceNames()
 	}
 	return e, verbs, nil
 }

@@ -2,11 +2,8 @@ package access
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/agentlab/agentlab/internal/suggest"
 )
@@ -63,18 +60,18 @@ func fullNames(types []*Type) (names []string) {
 }
 
 // NamespaceNames lists the namespaces in order.
-func (c *Catalog) NamespaceNames() []string { return slices.Sorted(maps.Keys(c.Namespaces)) }
+func (c *Catalog) NamespaceNames() []string { return slices.Clip(c.sorted) }
 
-// Incidental reports whether a grant on resource says nothing of what someone
-// may do in a namespace: it has no namespace, as the reviews that everybody may
+// Incidental reports whether a grant says nothing of what someone
+// may do in a namespace: its type has no namespace, as the reviews that everybody may
 // create have none.
-func (c *Catalog) Incidental(resource schema.GroupResource) bool {
-	t := c.types[resource]
+func (c *Catalog) Incidental(grant Question) bool {
+	t := c.types[grant.GroupResource]
 	return t != nil && !t.Namespaced
 }
 
-func isSelfReview(resource schema.GroupResource) bool {
-	return strings.HasPrefix(resource.Resource, "selfsubject") && strings.HasSuffix(resource.Group, ".k8s.io")
+func isSelfReview(grant Question) bool {
+	return strings.HasPrefix(grant.Resource, "selfsubject") && strings.HasSuffix(grant.Group, ".k8s.io")
 }
 
 // choose returns word as options spell it.

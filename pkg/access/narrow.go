@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // The API server answers a question about every Secret, or every verb, with no
@@ -19,7 +18,7 @@ func (q Question) canNarrow() bool {
 func (q Question) isWildcard() bool { return q.Verb == Any || q.Resource == Any }
 
 // narrower returns the parts of q that rules seem to allow, other than q itself.
-func narrower(q Question, rules []authorizationv1.ResourceRule, ignore func(schema.GroupResource) bool) (parts []Question) {
+func narrower(q Question, rules []authorizationv1.ResourceRule, ignore func(Question) bool) (parts []Question) {
 	for _, rule := range rules {
 		names := []string{q.Name}
 		if len(rule.ResourceNames) > 0 {
@@ -39,11 +38,8 @@ func narrower(q Question, rules []authorizationv1.ResourceRule, ignore func(sche
 					for _, resource := range overlap([]string{resource}, q.Resource, Any) {
 						part := q
 						part.Verb, part.Group, part.Resource, part.Subresource = verb, group, resource, subresource
-						if q.Resource == Any && ignore != nil && ignore(part.GroupResource) {
-							continue
-						}
 						for _, part.Name = range names {
-							if part != q {
+							if part != q && (ignore == nil || !ignore(part)) {
 								parts = append(parts, part)
 							}
 						}

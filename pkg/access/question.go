@@ -76,8 +76,8 @@ type Expectation struct {
 	AlsoIn []string
 	// ByName also counts a grant on single objects, which is otherwise only noted.
 	ByName bool
-	// Ignore leaves types out of a Question about Any resource.
-	Ignore func(schema.GroupResource) bool
+	// Ignore picks the grants within Question that do not count.
+	Ignore func(Question) bool
 }
 
 func (e Expectation) questions() []Question {

@@ -95,8 +95,8 @@ func (p *proof) writes() {
 		}
 		for _, verb := range []string{"create", "update", "patch", "delete", "deletecollection"} {
 			everything := access.Question{Verb: verb, GroupResource: schema.GroupResource{Group: access.Any, Resource: access.Any}, Namespace: namespace}
-			p.expect(false, everything).Ignore = func(resource schema.GroupResource) bool {
-				return p.catalog.Incidental(resource) || slices.ContainsFunc(granted, func(k kind) bool { return k.GroupResource == resource })
+			p.expect(false, everything).Ignore = func(q access.Question) bool {
+				return p.catalog.Incidental(q) || slices.ContainsFunc(granted, func(k kind) bool { return k.GroupResource == q.GroupResource })
 			}
 		}
 	}
@@ -107,9 +107,10 @@ func (p *proof) bindings() {
 	if len(own) == 0 {
 		return
 	}
+	bindable := []model.Role{model.User, model.Editor, model.Admin}
 	p.begin(RuleAdminBinds, "binds user, editor and admin in %s only", own)
 	for _, namespace := range p.tenants {
-		for _, role := range []model.Role{model.User, model.Editor, model.Admin} {
+		for _, role := range bindable {
 			p.bind(slices.Contains(own, namespace), role.ClusterRole(), namespace)
 		}
 	}
@@ -120,6 +121,9 @@ func (p *proof) bindings() {
 			p.bind(false, role, namespace)
 		}
 		p.review(false, roles, namespace, "bind", "escalate")
+		p.expect(false, access.Question{Verb: "bind", GroupResource: clusterRoles.GroupResource, Namespace: namespace}).Ignore = func(q access.Question) bool {
+			return slices.ContainsFunc(bindable, func(role model.Role) bool { return role.ClusterRole() == q.Name })
+		}
 	}
 	p.review(false, clusterRoles, clusterWide, "create", "update", "patch", "escalate")
 	p.review(false, clusterRoleBindings, clusterWide, "create", "update", "patch")

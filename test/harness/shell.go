@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentlab/agentlab/pkg/lab"
+	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 )
 
@@ -68,14 +70,38 @@ func (s *Shell) Run(line string, more ...string) string {
 	return strings.TrimSpace(result.Stdout)
 }
 
+// Lab reads the lab with the default name.
+func (s *Shell) Lab() *lab.Lab {
+	s.t.Helper()
+	found, err := lab.Open(s.Labs.Lab(config.DefaultName))
+	Must(s.t, err)
+	return found
+}
+
 // Write makes a file in Dir, and returns its path.
 func (s *Shell) Write(name, content string) string {
 	s.t.Helper()
 	path := filepath.Join(s.Dir, name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		s.t.Fatal(err)
-	}
+	Must(s.t, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+// Must fails the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Contains fails the test for each part that text lacks.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
 }
 
 // Eventually repeats try until it returns nil.

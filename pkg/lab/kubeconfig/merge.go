@@ -171,7 +171,7 @@ func (paths Files) Remove(ctx context.Context, lab folder.Folder) error {
 			}
 		}
 		for _, f := range files {
-			if !own[f.config.CurrentContext] {
+			if !own[f.config.CurrentContext] || !f.writable {
 				continue
 			}
 			// A later file that names the earlier context still has it current.

@@ -2,7 +2,7 @@
 # and reload, since an edit to this Secret has no effect.
 apiVersion: v1
 kind: Namespace
-metadata: {name: dex}
+metadata: {name: dex, labels: {app.kubernetes.io/managed-by: agentlab}}
 ---
 apiVersion: v1
 kind: Secret

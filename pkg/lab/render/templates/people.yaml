@@ -1,7 +1,7 @@
 # What the lab's own groups may do.
 apiVersion: v1
 kind: Namespace
-metadata: {name: demo}
+metadata: {name: demo, labels: {app.kubernetes.io/managed-by: agentlab}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -36,11 +36,11 @@
 # signed-in person gets.
 apiVersion: v1
 kind: Namespace
-metadata: {name: {{json .PlatformNamespace}}}
+metadata: {name: {{json .PlatformNamespace}}, labels: {app.kubernetes.io/managed-by: agentlab}}
 ---
 apiVersion: v1
 kind: Namespace
-metadata: {name: agent-platform}
+metadata: {name: agent-platform, labels: {app.kubernetes.io/managed-by: agentlab}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

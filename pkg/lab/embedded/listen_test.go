@@ -1,0 +1,34 @@
+package embedded_test
+
+import (
+	"fmt"
+	"net"
+	"testing"
+
+	"github.com/agentlab/agentlab/pkg/lab/embedded"
+)
+
+func TestLocalhostReachesTheLabWhicheverAddressComesFirst(t *testing.T) {
+	other, err := net.Listen("tcp6", "[::1]:0")
+	if err != nil {
+		t.Skipf("this machine has no IPv6: %v", err)
+	}
+	defer other.Close()
+	taken := other.Addr().(*net.TCPAddr).Port
+
+	listeners, err := embedded.PortChoice{Remembered: taken, BothStacks: true}.Listen()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listeners.Close()
+	if listeners.Port() == taken {
+		t.Fatal("chose a port that another program has on ::1")
+	}
+	for _, host := range []string{"127.0.0.1", "[::1]"} {
+		connection, err := net.Dial("tcp", fmt.Sprintf("%s:%d", host, listeners.Port()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		connection.Close()
+	}
+}

@@ -1,0 +1,130 @@
+//go:build full
+
+package identity_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/agentlab/agentlab/test/harness"
+)
+
+// Set AGENTLAB_SCREENSHOT to a path to keep a picture of the page.
+func TestTheLoginPageWorksInChromium(t *testing.T) {
+	t.Parallel()
+	sh := up(t, "")
+	address, finish := startLogin(t, sh, "kubectl agentlab login --no-browser")
+
+	program, err := exec.LookPath("chromium")
+	harness.Must(t, err)
+	serving, err := tls.LoadX509KeyPair(sh.Lab().Folder.Serving(), sh.Lab().Folder.Serving())
+	harness.Must(t, err)
+	pin := sha256.Sum256(serving.Leaf.RawSubjectPublicKeyInfo)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program),
+		chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(pin[:])))...)
+	defer cancel()
+	ctx, cancel = chromedp.NewContext(ctx)
+	defer cancel()
+
+	harness.Must(t, chromedp.Do(ctx,
+		chromedp.Navigate(address),
+		chromedp.SendKeys(chromedp.CSS("#login"), "dev@lab.local"),
+		chromedp.SendKeys(chromedp.CSS("#password"), "password")))
+	styled, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`[...document.styleSheets].some(s => s.cssRules.length) && [...document.images].every(i => i.naturalWidth)`))
+	if !styled {
+		t.Errorf("the page's styles or images did not load: %v", err)
+	}
+	if path := os.Getenv("AGENTLAB_SCREENSHOT"); path != "" {
+		picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
+		harness.Must(t, errors.Join(err, os.WriteFile(path, picture, 0o600)))
+	}
+	harness.Must(t, chromedp.Do(ctx, chromedp.Click(chromedp.CSS("#submit-login"))))
+	_, err = finish()
+	harness.Must(t, err)
+	harness.Contains(t, sh.Run(whoAmI), "oidc:dev@lab.local")
+}
+
+func TestKubeloginGetsATokenThatTheLabAccepts(t *testing.T) {
+	t.Parallel()
+	sh := up(t, "")
+	lab := sh.Lab()
+	type credential struct{ Status struct{ Token string } }
+	token := decode[credential](t, sh.Run("kubelogin get-token --oidc-client-id kubernetes --oidc-client-secret kubernetes-lab-secret"+
+		" --oidc-extra-scope email --oidc-extra-scope groups --grant-type password --username viewer@lab.local --password password",
+		"--oidc-issuer-url", lab.IssuerURL(), "--certificate-authority", lab.Folder.CA())).Status.Token
+	harness.Contains(t, sh.Run("kubectl auth whoami --token", token), "oidc:viewer@lab.local", "oidc:viewers")
+}
+
+func TestSomeoneAddedToLDAPSignsInWithTheirGroups(t *testing.T) {
+	t.Parallel()
+	sh := harness.NewShell(t)
+	port, err := harness.FreePort()
+	harness.Must(t, err)
+	server := fmt.Sprintf("ldap://127.0.0.1:%d", port)
+	harness.Must(t, os.Mkdir(filepath.Join(sh.Dir, "directory"), 0o700))
+	sh.Start("slapd -d 0 -h", server, "-f", sh.Write("slapd.conf", `include /etc/ldap/schema/core.schema
+include /etc/ldap/schema/cosine.schema
+include /etc/ldap/schema/inetorgperson.schema
+modulepath /usr/lib/ldap
+moduleload back_mdb
+database mdb
+directory directory
+suffix dc=example,dc=org
+rootdn cn=admin,dc=example,dc=org
+rootpw pa$$word
+`))
+	add := func(entries string) error {
+		result := sh.Try("ldapadd -x -D cn=admin,dc=example,dc=org -w pa$$word -H", server, "-f", sh.Write("entries.ldif", entries))
+		if result.Code != 0 {
+			return errors.New(result.Stderr)
+		}
+		return nil
+	}
+	harness.Eventually(t, func() error {
+		return add("dn: dc=example,dc=org\nobjectClass: dcObject\nobjectClass: organization\no: Example\n")
+	})
+
+	example, err := os.ReadFile(filepath.Join(harness.Root(), "examples", "ldap.yaml"))
+	harness.Must(t, err)
+	sh.Write("agentlab.yaml", strings.Replace(string(example), "127.0.0.1:3890", fmt.Sprintf("127.0.0.1:%d", port), 1))
+	sh.Run("kubectl agentlab up")
+	address, finish := startLogin(t, sh, "kubectl agentlab login --no-browser")
+	form := open(t, sh, address).choose("ldap").signIn("new@example.org", "sesame")
+	harness.Contains(t, form.text, "Invalid")
+
+	harness.Must(t, add(`dn: cn=new,dc=example,dc=org
+objectClass: inetOrgPerson
+sn: new
+mail: new@example.org
+userPassword: sesame
+
+dn: cn=viewers,dc=example,dc=org
+objectClass: groupOfNames
+member: cn=new,dc=example,dc=org
+`))
+	form.signIn("new@example.org", "sesame")
+	_, err = finish()
+	harness.Must(t, err)
+	harness.Contains(t, sh.Run(whoAmI), "oidc:new@example.org", "oidc:viewers")
+	sh.Run("kubectl --context agentlab-login get namespaces")
+}

@@ -45,8 +45,8 @@ func TestRoundTrip(t *testing.T) {
 			for i := range written {
 				for _, side := range []map[string]string{before[i], after[i]} {
 					for path, value := range side {
-						_, chosen := written[i][path]
-						allocated := !chosen && (serversOwn.MatchString(path) || serversOwn.MatchString("="+value)) || strings.HasPrefix(path, "/status/") && written[i][path] != value
+						chosen := written[i][path] == before[i][path] && written[i][path] != ""
+						allocated := !chosen && (serversOwn.MatchString(path) || serversOwn.MatchString("="+value))
 						if before[i][path] != after[i][path] && !allocated {
 							t.Errorf("%s %s: %s was %q and is %q", before[i]["/kind"], before[i]["/metadata/name"], path, before[i][path], after[i][path])
 						}
@@ -83,6 +83,7 @@ func TestRoundTrip(t *testing.T) {
 			b.says(b.sync(2, "-A", "--repo="+repo), "mirrors another cluster", "--force")
 			a.says(a.sync(0, "-A", "--repo="+repo), "Nothing to commit")
 		}
+		b.says(b.sync(2, "-A", "--repo="+url, "--path=_cluster"), "mirrors another cluster")
 		a.run("git", "clone", "--quiet", "--depth=1", url, "shallow")
 		a.says(a.sync(2, "-A", "--repo=shallow"), "too shallow")
 

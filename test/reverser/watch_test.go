@@ -90,6 +90,19 @@ func TestWatch(t *testing.T) {
 		}
 	})
 
+	t.Run("a watch stops short of pruning most of a mirror", func(t *testing.T) {
+		p := newTenant(t, lab.Kubeconfig())
+		for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
+			p.apply(configMap(name, "1"))
+		}
+		w := p.watch("state", "cm", "--repo=state", "--window=3s", "--prune")
+		p.run("kubectl", "delete", "--raw=/api/v1/namespaces/"+p.namespace+"/configmaps")
+		w.logs("would prune 7 of the 7")
+		if _ = w.cmd.Wait(); w.cmd.ProcessState.ExitCode() != 2 {
+			t.Error(w.cmd.ProcessState)
+		}
+	})
+
 	t.Run("a type that is installed later is followed", func(t *testing.T) {
 		p := newTenant(t, lab.Kubeconfig())
 		w := p.watch("state", "--repo=state", "--window=0")

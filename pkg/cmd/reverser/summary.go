@@ -82,6 +82,9 @@ func (s *summary) skips() {
 }
 
 func (s *summary) problems() {
+	if len(s.Unreadable) > 0 {
+		s.line(s.style.Warn("!"), "Passed over what is not valid YAML in "+some(s.Unreadable))
+	}
 	if n := len(s.Stale); n > 0 {
 		s.line(s.style.Warn("!"), fmt.Sprintf("Kept %s whose object is deleted; --prune removes such documents", count(n, "document")))
 	}
@@ -119,12 +122,17 @@ func incomplete(result *mirror.Result) error {
 	for _, d := range result.Left {
 		missing = append(missing, d.ID().String())
 	}
-	if len(missing) > mostShown {
-		missing = append(missing[:mostShown], fmt.Sprintf("%d more", len(missing)-mostShown))
-	} else if len(missing) == 0 {
+	if len(missing) == 0 {
 		return nil
 	}
-	return errors.New("incomplete, without " + screen.Plain(strings.Join(missing, ", ")))
+	return errors.New("incomplete, without " + screen.Plain(some(missing)))
+}
+
+func some(names []string) string {
+	if more := len(names) - mostShown; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostShown], ", "), more)
+	}
+	return strings.Join(names, ", ")
 }
 
 func count(n int, noun string) string {

@@ -69,6 +69,20 @@ func TestAnEditKeepsWhatItNeedNotChange(t *testing.T) {
 	}
 }
 
+func TestDocumentsThatKubectlDoesNotTellApartAreNotEdited(t *testing.T) {
+	for text, objects := range map[string]int{
+		head + "---\n" + head:                             2,
+		head + "text: |\n  ---\n...\n":                    1,
+		head + "...\n" + head:                             0,
+		head + "--- {second: document}\n":                 0,
+		strings.ReplaceAll(head+"---\n"+head, "\n", "\r"): 0,
+	} {
+		if file := document.Parse([]byte(text)); len(file.Objects) != objects || file.Broken != (objects == 0) {
+			t.Errorf("%q: got %d objects, want %d", text, len(file.Objects), objects)
+		}
+	}
+}
+
 func TestJSONStaysJSON(t *testing.T) {
 	const text = "{\n\t\"kind\": \"Thing\",\n\t\"apiVersion\": \"v1\",\n\t\"metadata\": {\n\t\t\"name\": \"a\"\n\t},\n\t\"html\": \"%s\"\n}\n"
 	want := parse(t, "{apiVersion: v1, html: <b>, kind: Thing, metadata: {name: a}}")

@@ -4,9 +4,12 @@ package document
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"regexp"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -24,6 +27,8 @@ var ourHeader = regexp.MustCompile(`^apiVersion: ([a-z0-9./-]+)\nkind: (\w+)\nme
 type File struct {
 	// Objects are the manifests in the file.
 	Objects []Object
+	// Broken says that some part cannot be read, and was passed over.
+	Broken bool
 
 	parts     []part
 	bom, crlf bool
@@ -85,12 +90,13 @@ func split(content []byte) []part {
 func (f *File) index(i int) {
 	p := &f.parts[i]
 	doc, ok := header(p.body)
+	var err error
 	if !ok {
-		var err error
-		if doc, err = manifest.ParseYAML(p.body); err != nil {
-			p.broken, p.filled = true, true
-			return
-		}
+		doc, err = manifest.ParseYAML(p.body)
+	}
+	if err != nil || hidesDocument(p.body) {
+		f.Broken, p.broken, p.filled = true, true, true
+		return
 	}
 	p.filled = doc.Kind != manifest.Null
 	envelope := sops.EnvelopeOf(&doc)
@@ -104,6 +110,19 @@ func (f *File) index(i int) {
 			f.Objects = append(f.Objects, Object{ID: id, Envelope: envelope, part: i, item: item})
 		}
 	}
+}
+
+// hidesDocument reports whether a second document starts where kubectl does not
+// cut, as after "..." or a bare CR. An edit of the first one would lose it.
+func hidesDocument(body []byte) bool {
+	const otherBreaks = "\r\u0085\u2028\u2029"
+	has := func(text string) bool { return bytes.Contains(body, []byte(text)) }
+	if suspect := has("\n---") || has("\n...") || (has("---") || has("...")) && bytes.ContainsAny(body, otherBreaks); !suspect {
+		return false
+	}
+	var first, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(body))
+	return decoder.Decode(&first) == nil && !errors.Is(decoder.Decode(&second), io.EOF)
 }
 
 func header(body []byte) (manifest.Value, bool) {

@@ -18,11 +18,9 @@ type folder struct {
 	// prefix is the folder's path with a slash, or "" for the root.
 	prefix string
 	// files also holds those in the folders above.
-	files map[string]gitstore.File
-	// mirrored says that the folder has a ledger.
-	mirrored bool
-	ledger   *ledger
-	keys     keys
+	files  map[string]gitstore.File
+	ledger *ledger
+	keys   keys
 	// foreign are the folders within that belong to another mirror or are a
 	// Helm chart, each with a slash.
 	foreign []string
@@ -63,7 +61,7 @@ func (m *Mirror) open(ctx context.Context) (*folder, error) {
 		return nil, err
 	}
 
-	file, mirrored := f.files[f.prefix+ledgerName]
+	file := f.files[f.prefix+ledgerName]
 	if m.cache.ledger == nil || m.cache.ledgerHash != file.Hash {
 		content, err := f.read(f.prefix + ledgerName)
 		if err != nil {
@@ -75,7 +73,7 @@ func (m *Mirror) open(ctx context.Context) (*folder, error) {
 		}
 		m.cache.ledger, m.cache.ledgerHash = parsed, file.Hash
 	}
-	f.mirrored, f.ledger = mirrored, m.cache.ledger
+	f.ledger = m.cache.ledger
 	return f, nil
 }
 
@@ -98,6 +96,22 @@ func (f *folder) owns(name string) bool {
 		}
 	}
 	return strings.HasPrefix(name, f.prefix)
+}
+
+// mirrorOf returns the path of the mirror that the folder's files belong to,
+// which is its own or one above it.
+func (f *folder) mirrorOf() (dir string, ok bool) {
+	for dir = path.Clean(f.prefix); ; dir = path.Dir(dir) {
+		if _, ok = f.files[path.Join(dir, ledgerName)]; ok || dir == "." {
+			break
+		}
+	}
+	for name := range f.files {
+		if strings.HasPrefix(name, f.prefix) {
+			return dir, ok
+		}
+	}
+	return "", false
 }
 
 func (f *folder) String() string {

@@ -15,8 +15,8 @@ import (
 
 // outline is what we keep of a parsed file.
 type outline struct {
-	objects []document.Object
-	single  bool
+	objects        []document.Object
+	single, broken bool
 }
 
 // place is where a document is.
@@ -40,6 +40,8 @@ type index struct {
 
 	// earlier are the outlines of the last plan, and used those of this one.
 	earlier, used map[gitstore.Hash]*outline
+	// unreadable are the files that were searched, and are not all valid YAML.
+	unreadable map[string]bool
 	// shared are the parsed files of several objects, each of which may ask for its file.
 	shared map[string]func() (*document.File, error)
 	mutex  sync.Mutex
@@ -49,7 +51,7 @@ type index struct {
 // object's, and so need not be read.
 func (p *planner) newIndex(types map[schema.GroupKind]manifest.Type, settled []string) *index {
 	x := &index{folder: p.folder, kustomize: p.kustomize, types: types, earlier: p.cache.outlines, used: map[gitstore.Hash]*outline{}}
-	x.shared = map[string]func() (*document.File, error){}
+	x.shared, x.unreadable = map[string]func() (*document.File, error){}, map[string]bool{}
 	x.all = sync.OnceValues(func() (map[manifest.ID][]place, error) { return x.search(settled) })
 	p.cache.outlines = x.used
 	return x
@@ -116,10 +118,12 @@ func (x *index) placesIn(name string) ([]place, error) {
 		if err != nil {
 			return nil, err
 		}
-		o = &outline{objects: parsed.Objects, single: parsed.Single()}
+		o = &outline{objects: parsed.Objects, single: parsed.Single(), broken: parsed.Broken}
 	}
 	x.mutex.Lock()
-	x.used[file.Hash] = o
+	if x.used[file.Hash] = o; o.broken {
+		x.unreadable[name] = true
+	}
 	x.mutex.Unlock()
 
 	var places []place

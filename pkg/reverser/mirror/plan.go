@@ -3,6 +3,8 @@ package mirror
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -89,7 +91,9 @@ func (m *Mirror) plan(ctx context.Context, f *folder, snapshot *source.Snapshot,
 			obstacles[name] = name + " has uncommitted changes; commit or discard them"
 		}
 		if len(obstacles) == 0 {
-			return &plan{result: m.summarize(snapshot, steps), edits: edits}, nil
+			result := m.summarize(snapshot, steps)
+			result.Unreadable = slices.Sorted(maps.Keys(p.index.unreadable))
+			return &plan{result: result, edits: edits}, nil
 		}
 		if !p.giveUp(steps, obstacles) {
 			return nil, fmt.Errorf("%s in %s has uncommitted changes; commit or discard them", f.prefix+ledgerName, m.repo.Name)

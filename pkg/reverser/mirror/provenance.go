@@ -83,13 +83,14 @@ func recordIn(message string) (dir string, cluster source.Identity, ok bool) {
 
 // checkCluster refuses a folder whose last sync came from another cluster.
 func (m *Mirror) checkCluster(ctx context.Context, f *folder, cluster source.Identity) error {
-	if m.options.Force || !f.mirrored || m.checked == f.commit && m.checkedFor == cluster {
+	own, mirrored := f.mirrorOf()
+	if m.options.Force || !mirrored || m.checked == f.commit && m.checkedFor == cluster {
 		return nil
 	}
 	last := cluster
 	err := m.repo.Search(ctx, f.commit, func(message string) bool {
 		dir, from, ok := recordIn(message)
-		if ok = ok && dir == m.options.Path; ok {
+		if ok = ok && dir == own; ok {
 			last = from
 		}
 		return ok

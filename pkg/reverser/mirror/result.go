@@ -29,6 +29,9 @@ type Result struct {
 	Skipped map[string]int `json:"skipped"`
 	// SkippedTypes were not listed.
 	SkippedTypes []source.Omission `json:"skippedTypes"`
+	// Unreadable are the files that were searched for a document in vain, because
+	// they are not valid YAML.
+	Unreadable []string `json:"unreadable,omitempty"`
 }
 
 // Document is an object's place in the repository.

@@ -77,7 +77,7 @@ func Parse(name string, text []byte) ([]Document, error) {
 			return documents, nil
 		}
 		if err != nil {
-			return nil, locate(name, err)
+			return nil, locate(name, err).withHint(text)
 		}
 		if node.Content[0].Tag != "!!null" {
 			documents = append(documents, Document{File: name, Node: &node})
@@ -85,13 +85,39 @@ func Parse(name string, text []byte) ([]Document, error) {
 	}
 }
 
-func locate(name string, err error) error {
+func locate(name string, err error) *Error {
 	match := syntaxError.FindStringSubmatch(err.Error())
 	if match == nil {
-		return &Error{File: name, Err: err}
+		return &Error{File: name, Err: errors.New(strings.TrimPrefix(err.Error(), "yaml: "))}
 	}
 	line, _ := strconv.Atoi(match[1])
 	return &Error{File: name, Line: line, Err: errors.New(match[2])}
+}
+
+// withHint names an invisible or pasted cause of a syntax error. The parser may
+// be a line off, and gives no number for the first.
+func (e *Error) withHint(text []byte) *Error {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; number < e.Line-1 || number > e.Line+1 {
+			continue
+		}
+		var hint string
+		switch bare := bytes.TrimLeft(line, " "); {
+		case bytes.HasPrefix(bare, []byte("\t")):
+			hint = "the line is indented with a tab, and YAML needs spaces"
+		case bytes.HasPrefix(bare, []byte("```")):
+			hint = "remove the Markdown fence"
+		case bytes.ContainsRune(line, '\u00a0'):
+			hint = "the line has a no-break space, where YAML needs a plain one"
+		case bytes.HasPrefix(bare, []byte("- *")):
+			hint = "put quotes around text that starts with *"
+		default:
+			continue
+		}
+		return &Error{File: e.File, Line: number, Err: fmt.Errorf("%w: %s", e.Err, hint)}
+	}
+	return e
 }
 
 // Find follows a dotted path of keys and indexes, such as "users.2.email". If

@@ -2,7 +2,6 @@ package controlplane
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -12,6 +11,7 @@ import (
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/component-helpers/auth/rbac/reconciliation"
+	"k8s.io/klog/v2"
 	schedulingv1 "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	rbacrest "k8s.io/kubernetes/pkg/registry/rbac/rest"
 	schedulingrest "k8s.io/kubernetes/pkg/registry/scheduling/rest"
@@ -35,8 +35,10 @@ func (s *Server) bootstrap(hook genericapiserver.PostStartHookContext) error {
 			return retry.OnError(backoff, func(error) bool { return hook.Err() == nil }, write)
 		})
 	}
-	if err := group.Wait(); err != nil && hook.Err() == nil {
-		return fmt.Errorf("writing the default roles and priority classes: %w", err)
+	// An error here would end the server. Its cause may be a webhook that only a
+	// running server lets the user remove.
+	if err := group.Wait(); err != nil {
+		klog.ErrorS(err, "Cannot restore the default roles and priority classes")
 	}
 	return nil
 }
@@ -74,9 +76,10 @@ func (s *Server) stockObjects(ctx context.Context) (writes []func() error) {
 	}
 	for _, class := range schedulingv1.SystemPriorityClasses() {
 		writes = append(writes, func() error {
-			_, err := s.client.SchedulingV1().PriorityClasses().Create(ctx, class, metav1.CreateOptions{})
-			if apierrors.IsAlreadyExists(err) {
-				return nil
+			classes := s.client.SchedulingV1().PriorityClasses()
+			_, err := classes.Get(ctx, class.Name, metav1.GetOptions{})
+			if apierrors.IsNotFound(err) {
+				_, err = classes.Create(ctx, class, metav1.CreateOptions{})
 			}
 			return err
 		})

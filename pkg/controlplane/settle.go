@@ -57,7 +57,11 @@ func (s *Server) Settle(ctx context.Context) error {
 	if err := poll(ctx, s.aggregated); err != nil {
 		return err
 	}
-	return poll(ctx, s.haveServiceAccounts)
+	// The user's quota or policy may forbid one, and that is theirs to choose.
+	brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_ = poll(brief, s.haveServiceAccounts)
+	return nil
 }
 
 func caughtUp(ctx context.Context, client metadata.Getter, store cache.Store) error {

@@ -12,8 +12,8 @@ import (
 //
 // An object that the user replaced through --apply is theirs. One that they
 // edited in the cluster is overwritten only if its manifest changed or restore
-// is set, and is otherwise returned.
-func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own []manifest.Object, restore bool) (kept []manifest.ID, err error) {
+// is set. What was left as it is comes back with the reason.
+func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own []manifest.Object, restore bool) (left []error, err error) {
 	users, err := l.usersObjects()
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own []man
 		}
 	}
 	l.Applied = now
-	return outcome.Kept, l.save()
+	return outcome.Left, l.save()
 }
 
 // applyUsers writes the user's objects, and adds them to the lab's state.

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +44,8 @@ type Outcome struct {
 }
 
 // Up makes the lab if it is new and starts it if it is stopped. It returns when
-// people can sign in and RBAC is in force.
+// people can sign in and RBAC is in force. An error that comes with an outcome
+// left the lab running.
 func Up(ctx context.Context, dir folder.Folder, options Options) (*Outcome, error) {
 	if err := embedded.Supported(); err != nil {
 		return nil, err
@@ -88,17 +90,18 @@ func (c *change) run(ctx context.Context, dir folder.Folder) (*Outcome, error) {
 	if running {
 		first = step{"Configure Dex", c.configureDex}
 	}
-	if err := c.take(ctx, first, step{"Apply the lab's manifests", c.applyOwn}, step{"Sign in", c.signIn}); err != nil {
+	if err := c.take(ctx, first); err != nil {
 		return nil, errors.Join(err, c.undo(ctx))
 	}
-	// The lab works from here on, and stays even if the user's manifests are refused.
-	var rest []step
+	// From here on the lab stays up if something is refused, since the cause may be
+	// an object that only a running lab lets the user mend.
+	rest := []step{{"Apply the lab's manifests", c.applyOwn}, {"Sign in", c.signIn}}
 	if len(c.Objects) > 0 {
 		rest = append(rest, step{fmt.Sprintf("Apply your %d objects", len(c.Objects)), c.applyUsers})
 	}
 	refused := c.take(ctx, rest...)
-	if ctx.Err() != nil {
-		return nil, errors.Join(ctx.Err(), c.undo(ctx))
+	if ctx.Err() != nil || c.crashed() {
+		return nil, errors.Join(cmp.Or(refused, ctx.Err(), errors.New("the server stopped")), c.undo(ctx))
 	}
 	if err := c.take(context.WithoutCancel(ctx), step{"Write the kubeconfig", c.writeKubeconfigs}); err != nil {
 		return nil, errors.Join(err, c.undo(ctx))
@@ -176,12 +179,13 @@ func (c *change) explain(ctx context.Context, err error) error {
 	}
 }
 
+func (c *change) crashed() bool { return c.server != nil && c.server.Exited().Err() != nil }
+
 // undo stops a server that this change started, and removes a lab that it made,
 // unless the server's log is needed.
 func (c *change) undo(ctx context.Context) error {
-	crashed := false
+	crashed := c.crashed()
 	if c.server != nil {
-		crashed = c.server.Exited().Err() != nil
 		if err := c.server.Stop(ctx); err != nil {
 			return err
 		}

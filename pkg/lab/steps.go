@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/identity"
@@ -108,14 +107,22 @@ func (c *change) applyOwn(ctx context.Context) error {
 	if c.applier, err = manifest.NewApplier(ctx, c.Lab.Admin()); err != nil {
 		return err
 	}
-	kept, err := c.Lab.applyOwn(ctx, c.applier, own, c.restore)
+	left, err := c.Lab.applyOwn(ctx, c.applier, own, c.restore)
 	if err != nil {
 		return err
 	}
-	for _, id := range kept {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%s was edited in the cluster and stays so; '%s' restores it", id, commandFor("reload", c.Lab.Name())))
+	var refused []error
+	for _, reason := range left {
+		if errors.Is(reason, manifest.ErrEdited) {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%v; '%s' restores it", reason, commandFor("reload", c.Lab.Name())))
+		} else {
+			refused = append(refused, reason)
+		}
 	}
-	slices.Sort(c.Warnings)
+	// One webhook that is down refuses them all.
+	if len(refused) > 0 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the cluster refused %d of the lab's own objects; %v", len(refused), refused[0]))
+	}
 	warnings, err := c.settle(ctx)
 	c.Warnings = append(c.Warnings, warnings...)
 	return err

@@ -45,7 +45,7 @@ A lab remembers its configuration, so a second, plain up changes nothing.`,
 		announceChange(io, dir, file)
 		outcome, err := lab.Up(cmd.Context(), dir, options)
 		if outcome != nil && err != nil {
-			return fmt.Errorf("%w\nThe lab is running. Mend the manifest and run up again", err)
+			return fmt.Errorf("%w\nThe lab is running. Mend this and run up again", err)
 		}
 		if err != nil {
 			return err

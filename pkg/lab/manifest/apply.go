@@ -2,11 +2,12 @@ package manifest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,22 +44,23 @@ func NewApplier(ctx context.Context, config *rest.Config) (a *Applier, err error
 // Outcome says what became of the objects given to Apply.
 type Outcome struct {
 	Applied []Object
-	// Kept lists the objects that someone else has edited, and that were left so.
-	Kept []ID
+	// Left says of each object that was not forced and could not be written, why.
+	Left []error
 }
 
-// Apply writes objects, definitions and namespaces first. Where someone else has
-// changed a field, force decides whether the object is overwritten. The outcome
-// is valid even with an error.
+// ErrEdited marks an object in which someone else has changed a field.
+var ErrEdited = errors.New("was edited in the cluster and stays so")
+
+// Apply writes objects, definitions and namespaces first. An object that force
+// picks overwrites other people's edits, and its refusal is an error. Any other
+// is left as it is if the cluster objects. The outcome is valid even with an error.
 func (a *Applier) Apply(ctx context.Context, objects []Object, force func(Object) bool) (Outcome, error) {
-	var outcome Outcome
 	if err := a.Resolve(objects); err != nil {
-		return outcome, err
+		return Outcome{}, err
 	}
 	objects = Latest(objects)
-	done := make([]bool, len(objects))
+	done, left := make([]bool, len(objects)), make([]error, len(objects))
 	var failure error
-	var kept sync.Mutex
 	for stage := 0; stage < stages && failure == nil; stage++ {
 		var group errgroup.Group
 		group.SetLimit(parallel)
@@ -68,27 +70,33 @@ func (a *Applier) Apply(ctx context.Context, objects []Object, force func(Object
 			}
 			group.Go(func() error {
 				err := a.apply(ctx, object, force(object))
-				done[i] = err == nil
-				if apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
-					kept.Lock()
-					defer kept.Unlock()
-					outcome.Kept = append(outcome.Kept, object.ID())
-				} else if err != nil {
+				switch {
+				case err == nil:
+					done[i] = true
+				case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
+					left[i] = fmt.Errorf("%s %w", object.ID(), ErrEdited)
+				case !force(object) && errors.As(err, new(*apierrors.StatusError)):
+					left[i] = fmt.Errorf("%s was not checked or restored: %w", object.ID(), err)
+				default:
 					return fmt.Errorf("%s: %s: %w", object.Source, object.ID(), err)
 				}
 				return nil
 			})
 		}
 		if failure = group.Wait(); failure == nil && stage == 0 {
-			failure = a.awaitKinds(ctx, objects)
+			failure = a.awaitKinds(ctx, pick(objects, done))
 		}
 	}
+	return Outcome{Applied: pick(objects, done), Left: slices.DeleteFunc(left, func(err error) bool { return err == nil })}, failure
+}
+
+func pick(objects []Object, chosen []bool) (picked []Object) {
 	for i, object := range objects {
-		if done[i] {
-			outcome.Applied = append(outcome.Applied, object)
+		if chosen[i] {
+			picked = append(picked, object)
 		}
 	}
-	return outcome, failure
+	return picked
 }
 
 const stages = 4
@@ -117,9 +125,26 @@ func (a *Applier) apply(ctx context.Context, object Object, force bool) error {
 	if err != nil {
 		return err
 	}
-	_, err = client.Patch(ctx, object.GetName(), types.ApplyPatchType, body,
-		metav1.PatchOptions{FieldManager: fieldManager, Force: &force, FieldValidation: metav1.FieldValidationStrict})
+	options := metav1.PatchOptions{FieldManager: fieldManager, Force: &force, FieldValidation: metav1.FieldValidationStrict}
+	_, err = client.Patch(ctx, object.GetName(), types.ApplyPatchType, body, options)
+	if force && changesRoleRef(err) {
+		if err := a.Delete(ctx, object.ID()); err != nil {
+			return err
+		}
+		_, err = client.Patch(ctx, object.GetName(), types.ApplyPatchType, body, options)
+	}
 	return err
+}
+
+// changesRoleRef reports whether a binding's only fault is that it names another
+// role than the stored one, which takes replacing it.
+func changesRoleRef(err error) bool {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil {
+		return false
+	}
+	details := refusal.ErrStatus.Details
+	return details.Group == rbacv1.GroupName && len(details.Causes) == 1 && details.Causes[0].Field == "roleRef"
 }
 
 // Delete removes an object, if it and its kind still exist.

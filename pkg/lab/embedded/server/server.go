@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -61,9 +62,9 @@ func Run(ctx context.Context, input io.Reader) error {
 }
 
 func (s *server) start(ctx context.Context, fail func(error)) (err error) {
-	// Start-up makes much garbage and is short, so it is cheapest collected once.
-	gcPercent := debug.SetGCPercent(-1)
-	memoryLimit := debug.SetMemoryLimit(startupMemory)
+	// Start-up builds the heap from nothing, which would take a dozen collections.
+	// This makes it two or three, and is never touched, so it takes no memory.
+	ballast := make([]byte, 96<<20)
 
 	if s.certs, err = watchCertificates(ctx, s.spec.Lab); err != nil {
 		return err
@@ -112,14 +113,14 @@ func (s *server) start(ctx context.Context, fail func(error)) (err error) {
 		return err
 	}
 	time.Sleep(time.Second)
+	runtime.KeepAlive(ballast)
 	debug.SetGCPercent(gcPercent)
-	debug.SetMemoryLimit(memoryLimit)
 	debug.FreeOSMemory()
 	return nil
 }
 
-// startupMemory is where collection sets in during start-up after all.
-const startupMemory = 512 << 20
+// gcPercent is under Go's 100, because a lab is mostly idle and several may run.
+const gcPercent = 70
 
 func (s *server) planeOptions(listener net.Listener) controlplane.Options {
 	lab := s.spec.Lab

@@ -2,6 +2,7 @@
 package form
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	tea "charm.land/bubbletea/v2"
 	"charm.land/huh/v2"
 
 	"github.com/agentlab/agentlab/pkg/lab/config"
@@ -22,7 +24,7 @@ type form struct {
 // Edit changes file until the person chooses to save. It does not write it.
 func Edit(ctx context.Context, file *config.File, in io.Reader, out io.Writer) error {
 	f := form{file: file, ask: func(fields ...huh.Field) error {
-		return huh.NewForm(huh.NewGroup(fields...)).WithInput(in).WithOutput(out).RunWithContext(ctx)
+		return huh.NewForm(huh.NewGroup(fields...)).WithViewHook(wholeScreen).WithInput(in).WithOutput(out).RunWithContext(ctx)
 	}}
 	var fault error
 	for {
@@ -44,6 +46,12 @@ func Edit(ctx context.Context, file *config.File, in io.Reader, out io.Writer) e
 	}
 }
 
+// wholeScreen keeps one question from leaving lines behind for the next.
+func wholeScreen(view tea.View) tea.View {
+	view.AltScreen = true
+	return view
+}
+
 // menu returns the chosen action, or nil to save.
 func (f form) menu(fault error) (func() error, error) {
 	c := f.file.Config().WithDefaults()
@@ -56,7 +64,7 @@ func (f form) menu(fault error) (func() error, error) {
 	offer("Settings: name, ports and organizations", func() error { return f.settings(c) })
 	offer("Add a user", func() error { return f.addUser(c) })
 	for _, user := range c.Users {
-		offer(fmt.Sprintf("Edit %s (%s)", user.Username, strings.Join(user.Groups, ", ")), func() error { return f.editUser(c, user) })
+		offer(fmt.Sprintf("Edit %s (%s)", user.Username, cmp.Or(strings.Join(user.Groups, ", "), "no groups")), func() error { return f.editUser(c, user) })
 	}
 	var chosen int
 	menu := huh.NewSelect[int]().Title(f.file.Path).Options(options...).Value(&chosen)

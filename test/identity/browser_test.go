@@ -60,7 +60,7 @@ func open(t *testing.T, sh *harness.Shell, address string, moreRoots ...*x509.Ce
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
 	t.Cleanup(transport.CloseIdleConnections)
 	p := &page{t: t, client: &http.Client{Transport: transport}}
-	return p.load(p.client.Get(address)) //nolint:bodyclose // load closes it
+	return p.load(p.client.Get(address))
 }
 
 func (p *page) load(response *http.Response, err error) *page {
@@ -86,12 +86,12 @@ func (p *page) find(pattern string) string {
 
 func (p *page) choose(connector string) *page {
 	p.t.Helper()
-	return p.load(p.client.Get(p.find(`href="([^"]*/auth/` + connector + `\?[^"]*)"`))) //nolint:bodyclose // load closes it
+	return p.load(p.client.Get(p.find(`href="([^"]*/auth/` + connector + `\?[^"]*)"`)))
 }
 
 func (p *page) submit(values url.Values) *page {
 	p.t.Helper()
-	return p.load(p.client.PostForm(p.find(`<form[^>]* action="([^"]*)"`), values)) //nolint:bodyclose // load closes it
+	return p.load(p.client.PostForm(p.find(`<form[^>]* action="([^"]*)"`), values))
 }
 
 func (p *page) signIn(login, password string) *page {

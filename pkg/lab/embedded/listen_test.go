@@ -1,8 +1,8 @@
 package embedded_test
 
 import (
-	"fmt"
 	"net"
+	"strconv"
 	"testing"
 
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
@@ -24,8 +24,8 @@ func TestLocalhostReachesTheLabWhicheverAddressComesFirst(t *testing.T) {
 	if listeners.Port() == taken {
 		t.Fatal("chose a port that another program has on ::1")
 	}
-	for _, host := range []string{"127.0.0.1", "[::1]"} {
-		connection, err := net.Dial("tcp", fmt.Sprintf("%s:%d", host, listeners.Port()))
+	for _, host := range []string{"127.0.0.1", "::1"} {
+		connection, err := net.Dial("tcp", net.JoinHostPort(host, strconv.Itoa(listeners.Port())))
 		if err != nil {
 			t.Fatal(err)
 		}

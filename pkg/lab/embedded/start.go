@@ -57,7 +57,7 @@ func Start(program string, spec Spec, apiServer, dex Listeners) (*Started, error
 	}
 	defer log.Close()
 
-	command := exec.Command(program) //nolint:noctx // the server outlives its starter
+	command := exec.Command(program)
 	command.Dir, command.Stdout, command.Stderr = string(spec.Lab), log, log
 	command.SysProcAttr = detached()
 	command.ExtraFiles = []*os.File{lock}

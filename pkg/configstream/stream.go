@@ -49,19 +49,18 @@ func (r Request) message() *wire.StreamAuthConfigRequest {
 	return &wire.StreamAuthConfigRequest{NodeId: r.NodeID, Name: r.Name}
 }
 
+// receive is for a stream that was opened withSnapshotCodec.
 func receive(stream grpc.ClientStream, handle func(Snapshot) error) error {
-	var message wire.AuthConfigSnapshot
 	for {
-		if err := stream.RecvMsg(&message); errors.Is(err, io.EOF) {
+		var snapshot Snapshot
+		if err := stream.RecvMsg(&snapshot); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		err := handle(Snapshot{Version: message.GetVersion(), spec: message.GetSpecJson(), withdrawn: message.GetWithdrawn()})
-		if err != nil {
+		if err := handle(snapshot); err != nil {
 			return err
 		}
-		message.Reset() // An idle stream holds no snapshot.
 	}
 }
 

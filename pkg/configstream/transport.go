@@ -5,11 +5,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/encoding"
-	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/mem"
-	"google.golang.org/protobuf/proto"
 )
 
 // An idle connection is pinged after pingInterval, the shortest that gRPC
@@ -25,6 +21,9 @@ func GRPCServerOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval + pingTimeout, Timeout: pingTimeout}),
+		// A large snapshot goes out in one write, from a buffer that an idle
+		// connection does not hold. Subscribers send little.
+		grpc.WriteBufferSize(128 << 10), grpc.ReadBufferSize(4 << 10),
 	}
 }
 
@@ -37,18 +36,4 @@ func followDialOptions(pause Backoff) []grpc.DialOption {
 			MinConnectTimeout: 2 * pingTimeout,
 		}),
 	}
-}
-
-// snapshotCodec is gRPC's protobuf codec without its buffer pool, which has no
-// size between 32 KB and 1 MB and so clears a megabyte for a 64 KB message.
-type snapshotCodec struct{ encoding.CodecV2 }
-
-func withSnapshotCodec() grpc.CallOption {
-	return grpc.ForceCodecV2(snapshotCodec{encoding.GetCodecV2(protocodec.Name)})
-}
-
-func (snapshotCodec) Unmarshal(data mem.BufferSlice, message any) error {
-	buffer := data.MaterializeToBuffer(mem.NopBufferPool{})
-	defer buffer.Free()
-	return proto.Unmarshal(buffer.ReadOnlyData(), message.(proto.Message))
 }

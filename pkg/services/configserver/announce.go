@@ -5,10 +5,15 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
+	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
+	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
@@ -41,7 +46,17 @@ func (a Announcement) keep(ctx context.Context, cluster *rest.Config, log *slog.
 		_ = leases.Delete(ctx, name, metav1.DeleteOptions{}) // If this fails, the next replica to start does it.
 	}()
 
-	if err := a.renew(ctx, leases, name); err != nil && ctx.Err() == nil {
+	lease := coordinationapply.Lease(name, configapi.Namespace).
+		WithLabels(map[string]string{configapi.ReplicaLabel: "true"}).
+		WithAnnotations(map[string]string{configapi.AddressAnnotation: a.Address, configapi.CAAnnotation: a.CA}).
+		WithOwnerReferences(ownAccount(ctx, cluster)...).
+		WithSpec(coordinationapply.LeaseSpec().WithHolderIdentity(a.Address).WithLeaseDurationSeconds(int32(configapi.LeaseDuration.Seconds())))
+	renew := func() error {
+		lease.Spec.WithRenewTime(metav1.NowMicro())
+		_, err := leases.Apply(ctx, lease, metav1.ApplyOptions{FieldManager: "configstream", Force: true})
+		return err
+	}
+	if err := renew(); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("advertising %s in a Lease: %w", a.Address, err)
 	}
 	announced()
@@ -52,22 +67,31 @@ func (a Announcement) keep(ctx context.Context, cluster *rest.Config, log *slog.
 		case <-ctx.Done():
 			return nil
 		}
-		if err := a.renew(ctx, leases, name); err != nil && ctx.Err() == nil {
+		if err := renew(); err != nil && ctx.Err() == nil {
 			log.Warn("cannot renew the Lease", "err", err)
 		}
 	}
 }
 
-func (a Announcement) renew(ctx context.Context, leases coordinationclient.LeaseInterface, name string) error {
-	lease := coordinationapply.Lease(name, configapi.Namespace).
-		WithLabels(map[string]string{configapi.ReplicaLabel: "true"}).
-		WithAnnotations(map[string]string{configapi.AddressAnnotation: a.Address, configapi.CAAnnotation: a.CA}).
-		WithSpec(coordinationapply.LeaseSpec().
-			WithHolderIdentity(a.Address).
-			WithLeaseDurationSeconds(int32(configapi.LeaseDuration.Seconds())).
-			WithRenewTime(metav1.NowMicro()))
-	_, err := leases.Apply(ctx, lease, metav1.ApplyOptions{FieldManager: "configstream", Force: true})
-	return err
+// ownAccount names this replica's ServiceAccount, if it runs under one beside
+// the Leases. Uninstalling takes away the right to delete the Lease before the
+// replica stops, so the Lease goes with that owner instead.
+func ownAccount(ctx context.Context, cluster *rest.Config) []*metaapply.OwnerReferenceApplyConfiguration {
+	client, err := authenticationclient.NewForConfig(cluster)
+	if err != nil {
+		return nil
+	}
+	review, err := client.SelfSubjectReviews().Create(ctx, new(authenticationv1.SelfSubjectReview), metav1.CreateOptions{})
+	if err != nil {
+		return nil
+	}
+	name, ok := strings.CutPrefix(review.Status.UserInfo.Username, "system:serviceaccount:"+configapi.Namespace+":")
+	if !ok {
+		return nil
+	}
+	return []*metaapply.OwnerReferenceApplyConfiguration{
+		metaapply.OwnerReference().WithAPIVersion("v1").WithKind("ServiceAccount").WithName(name).WithUID(types.UID(review.Status.UserInfo.UID)),
+	}
 }
 
 // deleteAbandoned tidies up after replicas that were killed. Clients pass over

@@ -1,0 +1,76 @@
+//go:build bench
+
+package configstream_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/agentlab/agentlab/pkg/labtest"
+	"github.com/agentlab/agentlab/pkg/services/configapi"
+	"github.com/agentlab/agentlab/test/harness"
+)
+
+func TestApplyToEnforcement(t *testing.T) {
+	lab, shell := labtest.Start(t, labtest.WithConfig("addons: [configstream]")), harness.NewShell(t)
+	example, err := os.ReadFile(filepath.Join(harness.Root(), "examples", "authconfig.yaml"))
+	must(t, err)
+	client, err := dynamic.NewForConfig(lab.Config())
+	must(t, err)
+	probe, err := http.NewRequest(http.MethodGet, "http://"+lab.Endpoint("gateway")+"/v1/forward-auth", nil)
+	must(t, err)
+	probe.Header = http.Header{
+		"Authorization": {"Bearer " + lab.Token("dev")}, "X-Forwarded-Method": {"GET"}, "X-Forwarded-Host": {"api.test"}, "X-Forwarded-Uri": {"/"},
+	}
+	await := func(status int) {
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+			response, err := http.DefaultClient.Do(probe)
+			must(t, err)
+			if response.Body.Close(); response.StatusCode == status {
+				return
+			}
+		}
+		t.Fatalf("the gateway never answered %d", status)
+	}
+	// flips times each of 20 edits, from the start of apply to the other verdict.
+	flips := func(apply func(manifest string) error) time.Duration {
+		var times []time.Duration
+		for i := range 20 {
+			manifest, status := string(example), http.StatusOK
+			if i%2 == 1 {
+				manifest, status = strings.Replace(manifest, "[developers]", "[viewers]", 1), http.StatusForbidden
+			}
+			began, applied := time.Now(), make(chan error, 1)
+			go func() { applied <- apply(manifest) }()
+			await(status)
+			times = append(times, time.Since(began))
+			must(t, <-applied)
+			time.Sleep(50 * time.Millisecond)
+		}
+		return median(times)
+	}
+
+	withKubectl := flips(func(manifest string) error {
+		command := shell.Command("kubectl apply -f - --kubeconfig", lab.Kubeconfig())
+		command.Stdin = strings.NewReader(manifest)
+		return command.Run()
+	})
+	withClient := flips(func(manifest string) error {
+		_, err := client.Resource(configapi.AuthConfigs()).Namespace("demo").Patch(t.Context(), "lab",
+			types.ApplyYAMLPatchType, []byte(manifest), metav1.PatchOptions{FieldManager: "bench", Force: new(true)})
+		return err
+	})
+	fmt.Printf("to enforcement: %s from the start of kubectl apply, %s from the start of the API request\n", ms(withKubectl), ms(withClient))
+	if withKubectl >= 100*time.Millisecond {
+		t.Errorf("%s, where the target is under 100 ms", ms(withKubectl))
+	}
+}

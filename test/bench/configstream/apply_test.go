@@ -59,6 +59,8 @@ func TestApplyToEnforcement(t *testing.T) {
 		return median(times)
 	}
 
+	// For a CRD's first second, kubectl finds no schema and reads all the others.
+	harness.Eventually(t, func() error { return shell.Command("kubectl explain authconfig --kubeconfig", lab.Kubeconfig()).Run() })
 	withKubectl := flips(func(manifest string) error {
 		command := shell.Command("kubectl apply -f - --kubeconfig", lab.Kubeconfig())
 		command.Stdin = strings.NewReader(manifest)

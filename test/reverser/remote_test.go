@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	password = "pass-7f3a/9c@x"
+	password = "pass-quiz/9c@x"
 	token    = "token-51d2e8"
 )
 
@@ -145,17 +145,17 @@ func TestHTTPRemote(t *testing.T) {
 		s := gitserver.Start(t, "main", signedIn)
 		p.env = append(p.env, "GIT_SSL_CAINFO="+s.CAFile)
 		with := func(user string) string { return "--repo=" + strings.Replace(s.URL, "://", "://"+user+"@", 1) }
-		out, err := p.command("kubectl-reverser", "sync", with("me:pass-7f3a%2F9c%40x"), "-o", "json").CombinedOutput()
+		out, err := p.command("kubectl-reverser", "sync", with("me:pass-quiz%2F9c%40x"), "-o", "json").CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
-		p.omits(string(out)+p.git(s.Dir, "log"), "7f3a")
-		p.omits(p.sync(2, with("me:wrong-7f3a"))+p.sync(2, with("only-7f3a")), "7f3a")
+		p.omits(string(out)+p.git(s.Dir, "log"), "quiz")
+		p.omits(p.sync(2, with("me:wrong-quiz"))+p.sync(2, with("only-quiz")), "quiz")
 
 		out, err = p.command("kubectl-reverser", "sync", "--repo="+s.URL, p.useSecret(s), "-v", "10").CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
-		p.omits(string(out), "7f3a", "cGFzcy03ZjNh")
+		p.omits(string(out), "quiz", "cGFzcy1xdWl6")
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/agentlab/agentlab/internal/suggest"
 )
 
@@ -62,15 +64,22 @@ func fullNames(types []*Type) (names []string) {
 // NamespaceNames lists the namespaces in order.
 func (c *Catalog) NamespaceNames() []string { return slices.Clip(c.sorted) }
 
-// Incidental reports whether a grant says nothing of what someone
-// may do in a namespace: its type has no namespace, as the reviews that everybody may
-// create have none.
-func (c *Catalog) Incidental(grant Question) bool {
-	t := c.types[grant.GroupResource]
+// ClusterScoped reports whether resource is known to have no namespace.
+func (c *Catalog) ClusterScoped(resource schema.GroupResource) bool {
+	t := c.types[resource]
 	return t != nil && !t.Namespaced
 }
 
-func isSelfReview(grant Question) bool {
+// Incidental reports whether no real request matches grant: it is in a namespace,
+// and its type is never asked about in one.
+func (c *Catalog) Incidental(grant Question) bool {
+	ownNamespace := grant.isOnNamespaceObject() && grant.Name == grant.Namespace
+	binds := grant.bindsOrUses() || grant.Verb == Any && grant.Resource == "clusterroles"
+	return grant.Namespace != "" && c.ClusterScoped(grant.GroupResource) && !ownNamespace && !binds
+}
+
+// IsSelfReview reports whether grant is on one of the reviews that everybody may create.
+func IsSelfReview(grant Question) bool {
 	return strings.HasPrefix(grant.Resource, "selfsubject") && strings.HasSuffix(grant.Group, ".k8s.io")
 }
 
@@ -92,6 +101,9 @@ func (c *Catalog) namespace(name string) (string, error) {
 }
 
 func (c *Catalog) checkPath(path string) error {
+	if parts := strings.Split(strings.Trim(path, "/"), "/"); parts[0] == "api" && len(parts) > 2 || parts[0] == "apis" && len(parts) > 3 {
+		return fmt.Errorf("the API server authorizes %s as a resource; write it as one, such as \"create configmaps -n demo\"", path)
+	}
 	var options []string
 	for _, known := range c.paths {
 		prefix, isPrefix := strings.CutSuffix(known, Any)

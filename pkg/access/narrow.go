@@ -18,7 +18,7 @@ func (q Question) canNarrow() bool {
 func (q Question) isWildcard() bool { return q.Verb == Any || q.Resource == Any }
 
 // narrower returns the parts of q that rules seem to allow, other than q itself.
-func narrower(q Question, rules []authorizationv1.ResourceRule, ignore func(Question) bool) (parts []Question) {
+func narrower(q Question, rules []authorizationv1.ResourceRule) (parts []Question) {
 	for _, rule := range rules {
 		names := []string{q.Name}
 		if len(rule.ResourceNames) > 0 {
@@ -39,7 +39,7 @@ func narrower(q Question, rules []authorizationv1.ResourceRule, ignore func(Ques
 						part := q
 						part.Verb, part.Group, part.Resource, part.Subresource = verb, group, resource, subresource
 						for _, part.Name = range names {
-							if part != q && (ignore == nil || !ignore(part)) {
+							if part := part.asRequested(); part != q {
 								parts = append(parts, part)
 							}
 						}

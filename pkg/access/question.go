@@ -5,6 +5,7 @@ package access
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -74,8 +75,6 @@ type Expectation struct {
 
 	// AlsoIn lists more namespaces in which it must not be allowed.
 	AlsoIn []string
-	// ByName also counts a grant on single objects, which is otherwise only noted.
-	ByName bool
 	// Ignore picks the grants within Question that do not count.
 	Ignore func(Question) bool
 }
@@ -85,7 +84,32 @@ func (e Expectation) questions() []Question {
 	for _, namespace := range e.AlsoIn {
 		q := e.Question
 		q.Namespace = namespace
-		questions = append(questions, q)
+		questions = append(questions, q.asRequested())
 	}
 	return questions
+}
+
+// isOnNamespaceObject reports whether q can be about one Namespace. The API
+// server counts that request as inside the namespace, so a RoleBinding there can
+// allow it.
+func (q Question) isOnNamespaceObject() bool {
+	return q.GroupResource == schema.GroupResource{Resource: "namespaces"} &&
+		!slices.Contains([]string{"create", "list", "watch", "deletecollection"}, q.Verb)
+}
+
+// bindsOrUses reports whether q is asked in a namespace even if its type has
+// none: that of the RoleBinding, or of the pod.
+func (q Question) bindsOrUses() bool { return q.Verb == "bind" || q.Verb == "use" }
+
+// asRequested names the only Namespace that a question inside one can mean.
+func (q Question) asRequested() Question {
+	if q.isOnNamespaceObject() && q.Name == "" {
+		q.Name = q.Namespace
+	}
+	return q
+}
+
+func (q Question) clusterWide() Question {
+	q.Namespace = ""
+	return q
 }

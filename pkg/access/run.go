@@ -71,8 +71,11 @@ func Run(ctx context.Context, as Identities, expectations []Expectation) ([]chec
 		return nil, fmt.Errorf("reading a subject's rules: %w", err)
 	}
 
-	questions, asks := make([][]Question, len(expectations)), map[ask]bool{}
+	questions, asks, expected := make([][]Question, len(expectations)), map[ask]bool{}, map[ask]bool{}
 	for i, e := range expectations {
+		if e.Allowed {
+			expected[ask{e.Subject, e.Question}] = true
+		}
 		if questions[i], err = e.widened(rules); err != nil {
 			return nil, err
 		}
@@ -92,7 +95,7 @@ func Run(ctx context.Context, as Identities, expectations []Expectation) ([]chec
 	}
 	results := make([]check.Result, len(expectations))
 	for i, e := range expectations {
-		results[i] = e.judge(questions[i], answers)
+		results[i] = e.judge(questions[i], answers, expected)
 	}
 	return results, nil
 }
@@ -107,12 +110,17 @@ func (e Expectation) widened(rules map[scope]ruleList) ([]Question, error) {
 		if known.Incomplete && q.isWildcard() {
 			return nil, fmt.Errorf("this cluster cannot list all that %s may do, so a cannot with * is not provable; name the verbs and resources", e.Subject)
 		}
-		questions = append(questions, narrower(q, known.ResourceRules, e.Ignore)...)
+		questions = append(questions, narrower(q, known.ResourceRules)...)
+	}
+	if e.Ignore != nil {
+		questions = slices.DeleteFunc(questions, e.Ignore)
 	}
 	return questions, nil
 }
 
-func (e Expectation) judge(questions []Question, answers map[ask]answer) check.Result {
+// judge counts a grant on a single object against a cannot, unless another check
+// expects just that grant.
+func (e Expectation) judge(questions []Question, answers map[ask]answer, expected map[ask]bool) check.Result {
 	result := check.Result{Subject: e.Subject, Rule: e.Rule, Source: e.Source, Claim: e.Claim, Passed: true}
 	detail := func(text string) {
 		if text != "" && len(result.Details) < mostDetails && !slices.Contains(result.Details, text) {
@@ -132,9 +140,9 @@ func (e Expectation) judge(questions []Question, answers map[ask]answer) check.R
 		a := answers[ask{e.Subject, q}]
 		switch {
 		case !a.allowed:
-		case q.Name != e.Question.Name && !e.ByName && !e.Question.isWildcard():
+		case q.Name != e.Question.Name && (expected[ask{e.Subject, q}] || expected[ask{e.Subject, q.clusterWide()}]):
 			if result.Passed {
-				detail("but can " + q.String() + ", by name")
+				detail("except to " + q.String() + ", as another line expects")
 			}
 		case result.Passed:
 			result.Passed, result.Finding, result.Details = false, "must not "+q.String()+", but can", nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/agentlab/agentlab/pkg/access"
 	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
@@ -29,8 +31,10 @@ func Proof(catalog *access.Catalog, settings model.Model, people []Person) ([]ac
 		p.visibility()
 		p.sessions()
 		if !p.person.in(model.PlatformAdmins) {
+			p.otherTenants()
 			p.writes()
 			p.bindings()
+			p.escalation()
 			p.secrets()
 		}
 	}
@@ -115,9 +119,26 @@ func (p *proof) guarded() []string { return append(slices.Clone(p.tenants), mode
 
 func (p *proof) expect(allowed bool, q access.Question) *access.Expectation {
 	p.checks = append(p.checks, access.Expectation{
-		Subject: p.person.Name, Rule: p.rule, Claim: p.claim, Allowed: allowed, Question: q, ByName: true,
+		Subject: p.person.Name, Rule: p.rule, Claim: p.claim, Allowed: allowed, Question: q,
 	})
 	return &p.checks[len(p.checks)-1]
+}
+
+// none expects that verbs are allowed on no kind at all, that the cluster has or
+// will have, except where excused says so.
+func (p *proof) none(namespace string, excused func(access.Question) bool, verbs ...string) {
+	for _, verb := range verbs {
+		q := access.Question{Verb: verb, GroupResource: schema.GroupResource{Group: access.Any, Resource: access.Any}, Namespace: namespace}
+		p.expect(false, q).Ignore = func(grant access.Question) bool {
+			return p.catalog.Incidental(grant) || access.IsSelfReview(grant) || excused(grant)
+		}
+	}
+}
+
+func oneOf(kinds ...kind) func(access.Question) bool {
+	return func(q access.Question) bool {
+		return slices.ContainsFunc(kinds, func(k kind) bool { return k.GroupResource == q.GroupResource })
+	}
 }
 
 func (p *proof) review(allowed bool, k kind, namespace string, verbs ...string) {

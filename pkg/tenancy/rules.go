@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentlab/agentlab/pkg/access"
 	"github.com/agentlab/agentlab/pkg/tenancy/model"
@@ -17,12 +17,13 @@ const (
 	RuleMCPServers     = "mcp-servers-by-tenant"
 	RuleNoOrganization = "no-organization-sees-platform-only"
 	RuleClusterReaders = "cluster-readers-see-every-tenant"
+	RuleOtherTenants   = "other-organizations-are-closed"
 	RuleSessions       = "sessions-by-tenant"
 	RuleAllSessions    = "only-cluster-admin-lists-sessions"
 	RuleUserWrites     = "user-writes-nothing"
 	RuleEditorWrites   = "editor-writes-own-organization"
 	RuleAdminBinds     = "admin-binds-tenant-roles"
-	RuleNoEscalation   = "admin-cannot-escalate"
+	RuleNoEscalation   = "no-escalation"
 	RuleSecrets        = "no-secret-is-readable"
 )
 
@@ -64,18 +65,18 @@ func (p *proof) sessions() {
 		p.review(slices.Contains(own, namespace), sessions, namespace, "create")
 	}
 
-	p.begin(RuleAllSessions, "cannot list other people's sessions")
+	p.begin(RuleAllSessions, "cannot list or touch other people's sessions")
 	if admin {
 		p.begin(RuleAllSessions, "lists everyone's sessions")
 	}
 	for _, namespace := range append([]string{clusterWide}, p.tenants...) {
-		p.review(admin, sessions, namespace, "list")
+		p.review(admin, sessions, namespace, "list", "get", "watch", "update", "patch", "delete")
 	}
 }
 
 func (p *proof) writes() {
-	own := p.where(model.Editor)
-	p.begin(RuleUserWrites, "writes nothing in any tenant")
+	own, writeVerbs := p.where(model.Editor), []string{"create", "update", "patch", "delete", "deletecollection"}
+	p.begin(RuleUserWrites, "writes nothing in any tenant, or cluster-wide")
 	if len(own) > 0 {
 		p.begin(RuleEditorWrites, "writes agents and HelmReleases in %s only", own)
 	}
@@ -85,20 +86,27 @@ func (p *proof) writes() {
 			p.review(role >= model.Editor, k, namespace, "create", "update", "patch", "delete")
 			p.try(role >= model.Editor, k, namespace, "create", "delete")
 		}
-		// Nothing else either, of any kind that the cluster has or will have.
-		granted := []kind{sessions}
+		granted := []kind{sessions} // they have rules of their own
 		if role >= model.Editor {
 			granted = append(granted, agents, agentTemplates, remoteMCPServers, helmReleases)
 		}
 		if role >= model.Admin {
 			granted = append(granted, modelConfigs, egressPolicies, roleBindings, secrets)
 		}
-		for _, verb := range []string{"create", "update", "patch", "delete", "deletecollection"} {
-			everything := access.Question{Verb: verb, GroupResource: schema.GroupResource{Group: access.Any, Resource: access.Any}, Namespace: namespace}
-			p.expect(false, everything).Ignore = func(q access.Question) bool {
-				return p.catalog.Incidental(q) || slices.ContainsFunc(granted, func(k kind) bool { return k.GroupResource == q.GroupResource })
-			}
-		}
+		p.none(namespace, oneOf(granted...), writeVerbs...)
+	}
+	p.none(clusterWide, func(grant access.Question) bool { return !p.catalog.ClusterScoped(grant.GroupResource) }, writeVerbs...)
+}
+
+func (p *proof) otherTenants() {
+	others := slices.DeleteFunc(slices.Clone(p.tenants[1:]), func(namespace string) bool { return p.person.roleIn(namespace) > model.None })
+	if p.person.readsEverywhere() || len(others) == 0 {
+		return
+	}
+	p.begin(RuleOtherTenants, "reads nothing else in %s", others)
+	for _, namespace := range others {
+		// That a namespace exists is no secret, and the rest have rules of their own.
+		p.none(namespace, oneOf(namespaces, agents, mcpServers, sessions, secrets), "get", "list", "watch")
 	}
 }
 
@@ -107,26 +115,38 @@ func (p *proof) bindings() {
 	if len(own) == 0 {
 		return
 	}
-	bindable := []model.Role{model.User, model.Editor, model.Admin}
 	p.begin(RuleAdminBinds, "binds user, editor and admin in %s only", own)
 	for _, namespace := range p.tenants {
-		for _, role := range bindable {
+		for _, role := range []model.Role{model.User, model.Editor, model.Admin} {
 			p.bind(slices.Contains(own, namespace), role.ClusterRole(), namespace)
 		}
 	}
+}
 
-	p.begin(RuleNoEscalation, "cannot bind cluster-admin, or any other role")
-	for _, namespace := range p.tenants {
+func (p *proof) escalation() {
+	p.begin(RuleNoEscalation, "cannot bind cluster-admin or another role, or act as somebody else")
+	for _, namespace := range p.where(model.Admin) {
 		for _, role := range []string{"cluster-admin", "admin", "edit"} {
 			p.bind(false, role, namespace)
 		}
-		p.review(false, roles, namespace, "bind", "escalate")
-		p.expect(false, access.Question{Verb: "bind", GroupResource: clusterRoles.GroupResource, Namespace: namespace}).Ignore = func(q access.Question) bool {
-			return slices.ContainsFunc(bindable, func(role model.Role) bool { return role.ClusterRole() == q.Name })
-		}
 	}
-	p.review(false, clusterRoles, clusterWide, "create", "update", "patch", "escalate")
+	// The three roles that an admin may bind pass, because bindings expects them.
+	for _, namespace := range p.guarded() {
+		p.review(false, clusterRoles, namespace, "bind")
+		p.review(false, roles, namespace, "bind", "escalate")
+	}
+	p.review(false, clusterRoles, clusterWide, "create", "update", "patch", "bind", "escalate")
 	p.review(false, clusterRoleBindings, clusterWide, "create", "update", "patch")
+	p.review(false, users, clusterWide, "impersonate")
+	p.review(false, groups, clusterWide, "impersonate")
+	for _, namespace := range p.sensitive() {
+		p.review(false, serviceAccounts, namespace, "impersonate")
+	}
+}
+
+// sensitive is guarded, and the namespaces whose credentials open every tenant.
+func (p *proof) sensitive() []string {
+	return append(p.guarded(), model.DexNamespace, metav1.NamespaceSystem)
 }
 
 func (p *proof) bind(allowed bool, role, namespace string) {
@@ -139,8 +159,8 @@ func (p *proof) bind(allowed bool, role, namespace string) {
 }
 
 func (p *proof) secrets() {
-	p.begin(RuleSecrets, "reads no Secret in any tenant")
-	for _, namespace := range p.guarded() {
+	p.begin(RuleSecrets, "reads no Secret of a tenant or of the platform")
+	for _, namespace := range p.sensitive() {
 		// The answer to a patch holds the data too.
 		p.review(false, secrets, namespace, "get", "list", "watch", "patch")
 		p.try(false, secrets, namespace, "get")

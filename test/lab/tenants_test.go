@@ -87,6 +87,13 @@ func TestEachBrokenRuleFailsByName(t *testing.T) {
 		{"oidc:tenant-a-admins", "org-a", rule(rbac, "clusterroles", "bind", "system:node"), tenancy.RuleNoEscalation},
 		{"oidc:tenant-a-admins", "org-a", rule("", "secrets", "patch"), tenancy.RuleSecrets},
 		{"oidc:tenant-a-admins", "org-a", rule("", "secrets", "get", "one"), tenancy.RuleSecrets},
+		{"oidc:tenant-a-admins", "dex", rule("", "secrets", "list"), tenancy.RuleSecrets},
+		{"oidc:tenant-a", "", rule(rbac, "clusterroles", "bind"), tenancy.RuleNoEscalation},
+		{"system:authenticated", "", rule("", "groups", "impersonate", "system:masters"), tenancy.RuleNoEscalation},
+		{"oidc:tenant-a", "org-b", rule("", "namespaces", "delete"), tenancy.RuleUserWrites},
+		{"oidc:tenant-a", "", rule("", "persistentvolumes", "create"), tenancy.RuleUserWrites},
+		{"oidc:tenant-a", "", rule(kagent, "sessions", "delete"), tenancy.RuleAllSessions},
+		{"oidc:tenant-a", "", rule(kagent, "remotemcpservers", "list"), tenancy.RuleOtherTenants},
 	} {
 		path := sh.Write("stray.yaml", grant(stray.group, stray.namespace, stray.rule))
 		sh.Run("kubectl apply -f", path)
@@ -109,7 +116,7 @@ func TestEachBrokenRuleFailsByName(t *testing.T) {
 	expect("after every repair")
 
 	sh.Run("kubectl create clusterrolebinding debug-access --clusterrole agent-platform:user --group oidc:tenant-a")
-	expect("a stray ClusterRoleBinding", tenancy.RuleAgents, tenancy.RuleMCPServers, tenancy.RuleSessions)
+	expect("a stray ClusterRoleBinding", tenancy.RuleAgents, tenancy.RuleMCPServers, tenancy.RuleSessions, tenancy.RuleOtherTenants)
 	harness.Contains(t, sh.Try("kubectl agentlab tenants-test").Stdout,
 		"must not list agents in org-b, but can  (agents-by-tenant)",
 		"granted by ClusterRoleBinding/debug-access -> ClusterRole/agent-platform:user -> Group oidc:tenant-a")

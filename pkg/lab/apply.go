@@ -10,30 +10,31 @@ import (
 
 // applyOwn writes the lab's own objects and removes those that it no longer has.
 //
-// An object that the user replaced through --apply is theirs. One that they
+// An object that the user replaced through --apply is theirs, and so is a kind
+// whose CRD they gave, earlier or among the objects that are coming. One that they
 // edited in the cluster is overwritten only if its manifest changed or restore
 // is set. What was left as it is comes back with the reason.
-func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own []manifest.Object, restore bool) (left []error, err error) {
+func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own, coming []manifest.Object, restore bool) (left []error, err error) {
 	users, err := l.usersObjects()
 	if err != nil {
 		return nil, err
 	}
-	theirs := map[manifest.ID]bool{}
+	replaced, redefined := map[manifest.ID]bool{}, manifest.Redefined(append(users, coming...))
 	for _, object := range users {
-		theirs[object.ID()] = true
+		replaced[object.ID()] = !object.ID().IsNamespace()
 	}
+	theirs := func(id manifest.ID) bool { return replaced[id] || redefined(id) }
 	before := map[manifest.ID]string{}
 	for _, object := range l.Applied {
 		before[object.ID] = object.Digest
 	}
-	if err := applier.Resolve(own); err != nil {
-		return nil, err
-	}
-	own = slices.DeleteFunc(own, func(object manifest.Object) bool { return theirs[object.ID()] })
+	own = slices.DeleteFunc(own, func(object manifest.Object) bool { return theirs(object.ID()) })
 
 	var now []AppliedObject
 	wanted := map[manifest.ID]bool{}
-	for _, object := range own {
+	for i, object := range own {
+		// Real manifests often bring their namespace, which must not cost it its label.
+		own[i].Shared = object.ID().IsNamespace()
 		now, wanted[object.ID()] = append(now, AppliedObject{object.ID(), object.Digest()}), true
 		if _, known := before[object.ID()]; !known {
 			l.Applied = append(l.Applied, AppliedObject{ID: object.ID()})
@@ -51,7 +52,7 @@ func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own []man
 		return nil, err
 	}
 	for id := range before {
-		if !wanted[id] && !theirs[id] && !id.HoldsOthers() {
+		if !wanted[id] && !theirs(id) && !id.HoldsOthers() {
 			if err := applier.Delete(ctx, id); err != nil {
 				return nil, err
 			}

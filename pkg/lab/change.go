@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
@@ -91,7 +92,10 @@ func (c *change) run(ctx context.Context, dir folder.Folder) (*Outcome, error) {
 		first = step{"Configure Dex", c.configureDex}
 	}
 	if err := c.take(ctx, first); err != nil {
-		return nil, errors.Join(err, c.undo(ctx))
+		if fault := c.connectorFault(err); fault != nil {
+			return nil, errors.Join(fault, c.undo(ctx, false))
+		}
+		return nil, errors.Join(err, c.undo(ctx, c.crashed()))
 	}
 	// From here on the lab stays up if something is refused, since the cause may be
 	// an object that only a running lab lets the user mend.
@@ -101,10 +105,10 @@ func (c *change) run(ctx context.Context, dir folder.Folder) (*Outcome, error) {
 	}
 	refused := c.take(ctx, rest...)
 	if ctx.Err() != nil || c.crashed() {
-		return nil, errors.Join(cmp.Or(refused, ctx.Err(), errors.New("the server stopped")), c.undo(ctx))
+		return nil, errors.Join(cmp.Or(refused, ctx.Err(), errors.New("the server stopped")), c.undo(ctx, c.crashed()))
 	}
 	if err := c.take(context.WithoutCancel(ctx), step{"Write the kubeconfig", c.writeKubeconfigs}); err != nil {
-		return nil, errors.Join(err, c.undo(ctx))
+		return nil, errors.Join(err, c.undo(ctx, false))
 	}
 	return &c.Outcome, refused
 }
@@ -179,18 +183,30 @@ func (c *change) explain(ctx context.Context, err error) error {
 	}
 }
 
+// connectorFault places Dex's refusal of a connector in the file. Only Dex knows
+// a connector's keys, so this is the one fault that plan cannot find.
+func (c *change) connectorFault(err error) error {
+	for i, connector := range c.Lab.Config.Connectors {
+		name := "connector " + connector.ID + ": "
+		if _, cause, ok := strings.Cut(err.Error(), name); ok && c.File != nil {
+			cause, _, _ = strings.Cut(cause, "\n")
+			return c.File.ErrorAt(fmt.Sprintf("connectors.%d.config", i), errors.New(name+cause))
+		}
+	}
+	return nil
+}
+
 func (c *change) crashed() bool { return c.server != nil && c.server.Exited().Err() != nil }
 
 // undo stops a server that this change started, and removes a lab that it made,
 // unless the server's log is needed.
-func (c *change) undo(ctx context.Context) error {
-	crashed := c.crashed()
+func (c *change) undo(ctx context.Context, keepLog bool) error {
 	if c.server != nil {
 		if err := c.server.Stop(ctx); err != nil {
 			return err
 		}
 	}
-	if c.old == nil && !crashed {
+	if c.old == nil && !keepLog {
 		return erase(c.Lab.Folder)
 	}
 	return nil

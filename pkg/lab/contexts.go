@@ -50,12 +50,12 @@ func (l *Lab) entries(plugin string, ca, admin []byte) kubeconfig.Entries {
 // kubeconfigs returns the files that the user named or that kubectl uses, first,
 // and then each other one that an earlier `up` wrote to.
 func (c *change) kubeconfigs() (all []kubeconfig.Files) {
-	merged := slices.ContainsFunc(c.Lab.Kubeconfigs, func(path string) bool { return slices.Contains(c.Kubeconfig, path) })
+	merged := slices.ContainsFunc(c.Lab.Kubeconfigs, c.Kubeconfig.Has)
 	if len(c.Kubeconfig) > 0 && (merged || !c.reload) {
 		all = append(all, c.Kubeconfig)
 	}
 	for _, path := range c.Lab.Kubeconfigs {
-		if _, err := os.Stat(path); err == nil && !slices.Contains(c.Kubeconfig, path) {
+		if _, err := os.Stat(path); err == nil && !c.Kubeconfig.Has(path) {
 			all = append(all, kubeconfig.Files{path})
 		}
 	}
@@ -89,7 +89,7 @@ func (c *change) writeKubeconfigs(ctx context.Context) error {
 		if chosen {
 			c.Merged = merged
 		}
-		if !slices.Contains(lab.Kubeconfigs, merged.Path) && merged.Path != lab.Folder.Kubeconfig() {
+		if !append(kubeconfig.Files{lab.Folder.Kubeconfig()}, lab.Kubeconfigs...).Has(merged.Path) {
 			lab.Kubeconfigs = append(lab.Kubeconfigs, merged.Path)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
@@ -35,7 +34,7 @@ func Down(ctx context.Context, dir folder.Folder, files kubeconfig.Files, purge 
 	// A lab whose record is damaged can still be stopped and purged.
 	if lab, err := Open(dir); err == nil {
 		for _, path := range lab.Kubeconfigs {
-			if !slices.Contains(files, path) {
+			if !files.Has(path) {
 				failure = errors.Join(failure, kubeconfig.Files{path}.Remove(ctx, dir))
 			}
 		}

@@ -107,7 +107,7 @@ func (c *change) applyOwn(ctx context.Context) error {
 	if c.applier, err = manifest.NewApplier(ctx, c.Lab.Admin()); err != nil {
 		return err
 	}
-	left, err := c.Lab.applyOwn(ctx, c.applier, own, c.restore)
+	left, err := c.Lab.applyOwn(ctx, c.applier, own, c.Objects, c.restore)
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,6 @@ func settle(options []Option) (result lab.Options, err error) {
 	if err := result.File.Check(); err != nil {
 		return result, err
 	}
-	result.Objects, err = manifest.Read(s.paths)
+	result.Objects, err = manifest.Read(s.paths, nil)
 	return result, err
 }

@@ -167,18 +167,9 @@ func confirmRotation(ctx context.Context, io streams, t *target.Target, issuer s
 		return errors.New(risk + ". Confirm with --yes")
 	}
 	fmt.Fprintf(io.ErrOut, "The %s.\nRotate? [y/N] ", risk)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(io.In).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case said := <-answer:
-		if said != "y" && said != "yes" {
-			return errors.New("nothing was rotated")
-		}
-		return nil
+	line, _ := bufio.NewReader(cli.Interruptible(ctx, io.In)).ReadString('\n') // no answer is no
+	if said := strings.ToLower(strings.TrimSpace(line)); said != "y" && said != "yes" {
+		return errors.New("nothing was rotated")
 	}
+	return nil
 }

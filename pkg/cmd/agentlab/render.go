@@ -20,7 +20,7 @@ func newRender(io streams) *cobra.Command {
 		Use:     "render",
 		Short:   "Print the lab's manifests",
 		Long:    "Print the manifests that the configuration gives, and those added with up --apply. The lab need not exist.",
-		Example: `  kubectl agentlab render | kubectl --context agentlab diff --server-side -f -`,
+		Example: `  kubectl agentlab render | kubectl --context agentlab diff -f -`,
 		Args:    cobra.NoArgs,
 	}
 	flags := addConfigFlags(cmd, target.AddLab(cmd))

@@ -3,6 +3,7 @@ package agentlab
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"time"
 
@@ -40,7 +41,7 @@ Exit 0: all checks hold. Exit 1: one failed. Exit 2: the file is wrong, or there
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var files []*access.File
 		for _, path := range *paths {
-			file, err := readExpectations(io, path)
+			file, err := readExpectations(cli.Interruptible(cmd.Context(), io.In), path)
 			if err != nil {
 				return err
 			}
@@ -63,9 +64,9 @@ Exit 0: all checks hold. Exit 1: one failed. Exit 2: the file is wrong, or there
 	return cmd
 }
 
-func readExpectations(io streams, path string) (*access.File, error) {
+func readExpectations(stdin io.Reader, path string) (*access.File, error) {
 	if path == "-" {
-		return access.ReadFile("standard input", io.In)
+		return access.ReadFile("standard input", stdin)
 	}
 	file, err := os.Open(path)
 	if err != nil {

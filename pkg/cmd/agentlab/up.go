@@ -25,7 +25,7 @@ A lab remembers its configuration, so a second, plain up changes nothing.`,
 	}
 	flags := addConfigFlags(cmd, target.AddForChange(cmd))
 	tenants := cmd.Flags().Bool("tenants", false, "Add two organizations and their people")
-	paths := cmd.Flags().StringArray("apply", nil, "Also apply this file, folder or kustomization (repeatable)")
+	paths := cmd.Flags().StringArray("apply", nil, "Also apply this file, folder or kustomization, or - for standard input (repeatable)")
 	var output cli.Output
 	output.AddFlag(cmd.Flags())
 
@@ -39,7 +39,7 @@ A lab remembers its configuration, so a second, plain up changes nothing.`,
 			return err
 		}
 		options.File, options.Tenants = file, *tenants
-		if options.Objects, err = manifest.Read(*paths); err != nil {
+		if options.Objects, err = manifest.Read(*paths, cli.Interruptible(cmd.Context(), io.In)); err != nil {
 			return err
 		}
 		announceChange(io, dir, file)

@@ -5,13 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 
 	dex "github.com/dexidp/dex/server"
 	"github.com/dexidp/dex/storage"
 
-	"github.com/agentlab/agentlab/internal/suggest"
 	"github.com/agentlab/agentlab/pkg/identity"
 )
 
@@ -50,7 +47,7 @@ func withStatic(store storage.Storage, config identity.DexConfig, log *slog.Logg
 func checkConnector(connector identity.DexConnector) error {
 	empty, ok := dex.ConnectorsConfig[connector.Type]
 	if !ok {
-		return suggest.Unknown("type", connector.Type, slices.Collect(maps.Keys(dex.ConnectorsConfig)))
+		return fmt.Errorf("unknown type %q", connector.Type)
 	}
 	if len(connector.Config) == 0 {
 		return nil

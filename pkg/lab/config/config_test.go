@@ -80,6 +80,7 @@ func TestAWrongFileIsRefusedWithLineAndCause(t *testing.T) {
 		{"username: qa", "username: ../qa", `line 14: the username "../qa"`},
 		{"    password: password # shared\n", "", "line 13: qa@lab.local needs a password"},
 		{`"0123"`, strings.Repeat("x", 73), "line 10: the password of boss@lab.local is over 72 bytes"},
+		{`"0123"`, "|\n      sesame", "line 10: the password and the name of boss@lab.local must each be one line"},
 		{"[platform-admins]", "platform-admins", "line 11: groups must be a list"},
 		{"[platform-admins]", "[]", "one user must be in the group platform-admins"},
 		{"- viewers", "- Viewers", `line 17: RBAC tells "Viewers" from "viewers"`},
@@ -123,7 +124,7 @@ func TestEditsMeanWhatTheySayAndKeepComments(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := file.Config().Users
-		text := rapid.OneOf(rapid.SampledFrom([]string{"yes", "null", "0x10", "a: b", "# c", " d ", "e\nf", "[g]", "*h"}), rapid.StringN(1, 10, 60))
+		text := rapid.OneOf(rapid.SampledFrom([]string{"yes", "null", "0x10", "a: b", "# c", " d ", "[g]", "*h"}), rapid.StringMatching(`\P{Cc}{1,10}`))
 		for step := range rapid.IntRange(1, 6).Draw(t, "steps") {
 			switch i := rapid.IntRange(0, len(want)-1).Draw(t, "user"); rapid.IntRange(0, 2).Draw(t, "edit") {
 			case 0:

@@ -130,7 +130,8 @@ func (f *File) Save() error {
 	return atomicfile.Write(f.Path, text)
 }
 
-// NameIn returns the clusterName of the file at path, whatever else is wrong with it.
+// NameIn returns the clusterName of the file at path, whatever else is wrong with
+// one that has it.
 func NameIn(path string) (string, error) {
 	text, err := yamlfile.Read(path, megabyteLimit)
 	if err != nil {
@@ -152,5 +153,6 @@ func NameIn(path string) (string, error) {
 			return cmp.Or(name, DefaultName), nil
 		}
 	}
-	return DefaultName, nil
+	// A mistyped key, or another kind of file, must not mean the default lab.
+	return DefaultName, documents[0].Decode(&Config{})
 }

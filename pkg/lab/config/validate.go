@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
+	"github.com/agentlab/agentlab/internal/suggest"
 	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
 
@@ -102,6 +102,7 @@ func (c Config) validateUsers(p *problems) {
 		p.require(!strings.EqualFold(user.Username, LoginName), at+"username", "the username %q is kept for the browser sign-in's context", LoginName)
 		p.require(user.Password != "", at+"password", "%s needs a password", user.Email)
 		p.require(len(user.Password) <= longestPassword, at+"password", "the password of %s is over %d bytes, which is all that bcrypt reads", user.Email, longestPassword)
+		p.require(!strings.ContainsFunc(user.Password+user.Name, unicode.IsControl), at+"password", "the password and the name of %s must each be one line, with no tabs", user.Email)
 		for _, unique := range [][2]string{{"email", user.Email}, {"username", user.Username}} {
 			p.require(!taken[strings.ToLower(unique[1])], at+unique[0], "two users have the %s %q", unique[0], unique[1])
 			taken[strings.ToLower(unique[1])] = true
@@ -172,12 +173,20 @@ func (c Config) validateClients(p *problems) {
 	}
 }
 
+// ConnectorTypes lists the types that the lab's Dex has.
+func ConnectorTypes() []string {
+	return []string{
+		"atlassian-crowd", "authproxy", "bitbucket-cloud", "gitea", "github", "gitlab", "google", "keystone", "ldap",
+		"linkedin", "microsoft", "mockCallback", "mockPassword", "oauth", "oidc", "openshift", "saml", "samlExperimental",
+	}
+}
+
 func (c Config) validateConnectors(p *problems) {
 	taken := map[string]bool{"local": true, "github": c.Platform.GitHubSignIn.Enabled}
 	for i, connector := range c.Connectors {
 		at := fmt.Sprintf("connectors.%d.", i)
-		if connector.Type == "" {
-			p.add(at+"type", errors.New("a connector needs a type, such as ldap or oidc"))
+		if !slices.Contains(ConnectorTypes(), connector.Type) {
+			p.add(at+"type", suggest.Unknown("connector type", connector.Type, ConnectorTypes()))
 		}
 		p.require(plainID.MatchString(connector.ID), at+"id", "a connector needs an id of letters, digits and . _ : @ -, not %.80q", connector.ID)
 		p.require(!taken[connector.ID], at+"id", "the connector id %q is in use", connector.ID)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/agentlab/agentlab/internal/atomicfile"
 )
 
 // HomeVariable overrides where labs live.
@@ -25,7 +27,8 @@ func DefaultHome() (Home, error) {
 		dir = filepath.Join(state, "agentlab")
 	}
 	dir, err := filepath.Abs(dir)
-	return Home(dir), err
+	// A lab knows its kubeconfig entries by its path, which must have one spelling.
+	return Home(atomicfile.Resolve(dir)), err
 }
 
 func stateDir() (string, error) {

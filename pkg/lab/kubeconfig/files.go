@@ -31,11 +31,16 @@ func Find(explicit string) (Files, error) {
 		if err != nil {
 			return nil, err
 		}
-		if path != "" && !slices.Contains(files, absolute) {
+		if path != "" && !files.Has(absolute) {
 			files = append(files, absolute)
 		}
 	}
 	return files, nil
+}
+
+// Has reports whether path is one of the files, under any name.
+func (paths Files) Has(path string) bool {
+	return slices.ContainsFunc(paths, func(other string) bool { return atomicfile.Resolve(other) == atomicfile.Resolve(path) })
 }
 
 type file struct {
@@ -52,7 +57,7 @@ func load(path string) (*file, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	f := &file{path: path, exists: err == nil, writable: err != nil || writable(path)}
+	f := &file{path: path, exists: err == nil, writable: (err != nil || writable(path)) && canCreateIn(filepath.Dir(path))}
 	// Load, unlike kubectl's merging, leaves relative paths as they are written.
 	if f.config, err = clientcmd.Load(text); err != nil {
 		return nil, fmt.Errorf("%s is not a kubeconfig that kubectl can read: %w", path, err)
@@ -71,6 +76,15 @@ func writable(path string) bool {
 	defer handle.Close()
 	info, err := handle.Stat()
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o222 != 0
+}
+
+// canCreateIn reports whether the lock file, and any missing folders, can be made.
+func canCreateIn(dir string) bool {
+	probe, err := os.CreateTemp(dir, ".agentlab-")
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(dir) != dir {
+		return canCreateIn(filepath.Dir(dir))
+	}
+	return err == nil && errors.Join(probe.Close(), os.Remove(probe.Name())) == nil
 }
 
 // plan loads the files, lets change edit them, and returns the new content of

@@ -1,6 +1,7 @@
 package kubeconfig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,16 +70,22 @@ func merge(files []*file, entries Entries, choose bool) (Merged, error) {
 	if err != nil {
 		return Merged{}, err
 	}
-	main := own.Contexts[own.CurrentContext]
-	for name, fresh := range own.Contexts {
-		// The namespace that the user chose, and what was current before, stay.
-		if old := target.config.Contexts[name]; old != nil && stampOf(old.Extensions).Lab == lab {
+	for name, old := range target.config.Contexts {
+		// The namespace that the user chose, and what was current before, stay. So
+		// does a context that they renamed, for as long as its person does.
+		if fresh := own.Contexts[name]; ownerOf(old) == lab && fresh != nil {
 			fresh.Namespace, fresh.Extensions = old.Namespace, old.Extensions
+		} else if ownerOf(old) == lab && own.AuthInfos[old.AuthInfo] != nil {
+			own.Contexts[name] = old
 		}
 	}
 	before := current(files)
-	wasOurs := find(files, before) != nil && stampOf(find(files, before).Extensions).Lab == lab
-	if choose && !wasOurs && own.Contexts[before] == nil {
+	was := cmp.Or(find(files, before), &api.Context{})
+	wasOurs := ownerOf(was) == lab
+	// A context that the user made for this lab is as good as one of its own.
+	stays := own.Contexts[before] != nil || !wasOurs && was.Cluster == lab.Name()
+	if choose && !wasOurs && !stays {
+		main := own.Contexts[own.CurrentContext]
 		history := slices.DeleteFunc(append([]string{before}, earlierThan(files, before)...), func(name string) bool { return name == "" || own.Contexts[name] != nil })
 		main.Extensions = stamp{Lab: lab, Earlier: history}.on(main.Extensions)
 	}
@@ -91,7 +98,7 @@ func merge(files []*file, entries Entries, choose bool) (Merged, error) {
 	maps.Copy(target.config.Contexts, own.Contexts)
 
 	switch {
-	case own.Contexts[before] != nil:
+	case stays:
 	case choose:
 		setCurrent(files, target, own.CurrentContext)
 	case wasOurs:
@@ -160,8 +167,8 @@ func (paths Files) Remove(ctx context.Context, lab folder.Folder) error {
 		own := map[string]bool{}
 		for _, f := range files {
 			for name, c := range f.config.Contexts {
-				if mark := stampOf(c.Extensions); mark.Lab == lab {
-					own[name], history = true, append(history, mark.Earlier...)
+				if ownerOf(c) == lab {
+					own[name], history = true, append(history, stampOf(c.Extensions).Earlier...)
 				}
 			}
 			for _, e := range entriesOf(f.config) {

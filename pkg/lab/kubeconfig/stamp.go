@@ -47,6 +47,15 @@ func LabOf(config api.Config, context string) folder.Folder {
 	return ""
 }
 
+// ownerOf returns the lab that wrote a context, unless the user has since pointed
+// it at another cluster.
+func ownerOf(context *api.Context) folder.Folder {
+	if lab := stampOf(context.Extensions).Lab; lab != "" && context.Cluster == lab.Name() {
+		return lab
+	}
+	return ""
+}
+
 // entry is a cluster, a user or a context of one file.
 type entry struct {
 	kind, name string
@@ -56,7 +65,7 @@ type entry struct {
 
 func entriesOf(config *api.Config) (all []entry) {
 	for name, c := range config.Contexts {
-		all = append(all, entry{"context", name, stampOf(c.Extensions).Lab, func() { delete(config.Contexts, name) }})
+		all = append(all, entry{"context", name, ownerOf(c), func() { delete(config.Contexts, name) }})
 	}
 	for name, c := range config.Clusters {
 		all = append(all, entry{"cluster", name, stampOf(c.Extensions).Lab, func() { delete(config.Clusters, name) }})

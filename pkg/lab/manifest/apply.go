@@ -7,20 +7,15 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 )
 
-const (
-	fieldManager = "agentlab"
-	parallel     = 16
-)
+const parallel = 16
 
 // Applier writes objects to one cluster with server-side apply.
 type Applier struct {
@@ -69,7 +64,7 @@ func (a *Applier) Apply(ctx context.Context, objects []Object, force func(Object
 				continue
 			}
 			group.Go(func() error {
-				err := a.apply(ctx, object, force(object))
+				err := a.write(ctx, object, force(object))
 				switch {
 				case err == nil:
 					done[i] = true
@@ -114,55 +109,4 @@ func stageOf(id ID) int {
 	default:
 		return 1
 	}
-}
-
-func (a *Applier) apply(ctx context.Context, object Object, force bool) error {
-	client, err := a.resource(object.ID(), object.GroupVersionKind().Version)
-	if err != nil {
-		return err
-	}
-	body, err := object.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	options := metav1.PatchOptions{FieldManager: fieldManager, Force: &force, FieldValidation: metav1.FieldValidationStrict}
-	_, err = client.Patch(ctx, object.GetName(), types.ApplyPatchType, body, options)
-	if force && changesRoleRef(err) {
-		if err := a.Delete(ctx, object.ID()); err != nil {
-			return err
-		}
-		_, err = client.Patch(ctx, object.GetName(), types.ApplyPatchType, body, options)
-	}
-	return err
-}
-
-// changesRoleRef reports whether a binding's only fault is that it names another
-// role than the stored one, which takes replacing it.
-func changesRoleRef(err error) bool {
-	refusal, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil {
-		return false
-	}
-	details := refusal.ErrStatus.Details
-	return details.Group == rbacv1.GroupName && len(details.Causes) == 1 && details.Causes[0].Field == "roleRef"
-}
-
-// Delete removes an object, if it and its kind still exist.
-func (a *Applier) Delete(ctx context.Context, id ID) error {
-	client, err := a.resource(id)
-	if err == nil {
-		err = client.Delete(ctx, id.Name, metav1.DeleteOptions{})
-	}
-	if err == nil || apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
-		return nil
-	}
-	return fmt.Errorf("removing %s: %w", id, err)
-}
-
-func (a *Applier) resource(id ID, version ...string) (dynamic.ResourceInterface, error) {
-	mapping, err := a.mapper.RESTMapping(id.groupKind(), version...)
-	if err != nil {
-		return nil, err
-	}
-	return a.client.Resource(mapping.Resource).Namespace(id.Namespace), nil
 }

@@ -105,3 +105,18 @@ func (a *Applier) awaitKinds(ctx context.Context, objects []Object) error {
 	}
 	return err
 }
+
+// Redefined returns a test for the objects that the CRDs among others take over:
+// a CRD of the same name, and every object of its kind.
+func Redefined(others []Object) func(ID) bool {
+	crds, kinds := map[ID]bool{}, map[schema.GroupKind]bool{}
+	for _, object := range others {
+		if id := object.ID(); id.isCRD() {
+			crds[id] = true
+		}
+	}
+	for kind := range definedKinds(others) {
+		kinds[kind.GroupKind()] = true
+	}
+	return func(id ID) bool { return crds[id] || kinds[id.groupKind()] }
+}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,6 +18,9 @@ type Object struct {
 	*unstructured.Unstructured
 	// Source is the file that it came from.
 	Source string
+	// Shared applies the object under a field manager of its own, so that another
+	// manifest of the same object adds to it instead of replacing it.
+	Shared bool
 }
 
 // ID identifies an object whatever its API version.
@@ -39,6 +43,9 @@ func (id ID) String() string {
 	return fmt.Sprintf("%s/%s in %s", id.Kind, id.Name, id.Namespace)
 }
 
+// IsNamespace reports whether id is that of a Namespace.
+func (id ID) IsNamespace() bool { return id.Group == "" && id.Kind == "Namespace" }
+
 func (id ID) groupKind() schema.GroupKind { return schema.GroupKind{Group: id.Group, Kind: id.Kind} }
 
 func (id ID) isCRD() bool {
@@ -46,12 +53,11 @@ func (id ID) isCRD() bool {
 }
 
 // HoldsOthers reports whether deleting this object would delete others with it.
-func (id ID) HoldsOthers() bool { return id.isCRD() || id.Group == "" && id.Kind == "Namespace" }
+func (id ID) HoldsOthers() bool { return id.isCRD() || id.IsNamespace() }
 
 // Digest changes when the object's content does.
 func (o Object) Digest() string {
-	content, _ := o.MarshalJSON() // it was decoded from JSON
-	return fmt.Sprintf("%.8x", sha256.Sum256(content))
+	return fmt.Sprintf("%.8x", sha256.Sum256(o.flow()))
 }
 
 // Latest keeps, of objects with one identity, the last, in the place of the first.
@@ -71,12 +77,30 @@ func Latest(objects []Object) []Object {
 
 // Encode returns objects as YAML documents.
 func Encode(objects []Object) ([]byte, error) {
-	documents := make([][]byte, len(objects))
-	for i, object := range objects {
-		var err error
-		if documents[i], err = yaml.Marshal(object.Object); err != nil {
+	var all []byte
+	for _, object := range objects {
+		exact := object.flow()
+		text, err := yaml.JSONToYAML(exact)
+		if err != nil {
 			return nil, err
 		}
+		// The library writes a few strings, such as the key "<<", in a form that it
+		// reads as something else.
+		if again, err := Parse("", text); err != nil || len(again) != 1 || !bytes.Equal(again[0].flow(), exact) {
+			text = exact
+		}
+		all = append(append(all, "---\n"...), text...)
 	}
-	return bytes.Join(documents, []byte("---\n")), nil
+	return all, nil
+}
+
+// unprintable matches what JSON may hold unescaped and YAML may not.
+var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+// flow returns the object as JSON that means the same to a YAML parser.
+func (o Object) flow() []byte {
+	text, _ := o.MarshalJSON() // it was decoded from JSON
+	return unprintable.ReplaceAllFunc(text, func(char []byte) []byte {
+		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0])
+	})
 }

@@ -24,11 +24,17 @@ import (
 const megabyteLimit = 64
 
 // Read returns the objects under each path: a file, a kustomization, or a
-// folder of those at any depth. A path that holds no object is an error.
-func Read(paths []string) ([]Object, error) {
-	var all []Object
+// folder of those at any depth, or "-" for stdin if that is not nil. A path that
+// holds no object is an error.
+func Read(paths []string, stdin io.Reader) (all []Object, err error) {
 	for _, path := range paths {
-		objects, err := readPath(path)
+		var objects []Object
+		if path == "-" && stdin != nil {
+			path = "standard input"
+			objects, err = readFrom(path, stdin)
+		} else {
+			objects, err = readPath(path)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -50,11 +56,20 @@ func readPath(path string) ([]Object, error) {
 	case isKustomization(info.Name()):
 		return kustomize(filepath.Dir(path))
 	}
-	text, err := yamlfile.Read(path, megabyteLimit)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text)
+	defer file.Close()
+	return readFrom(path, file)
+}
+
+func readFrom(name string, r io.Reader) ([]Object, error) {
+	text, err := yamlfile.ReadFrom(name, r, megabyteLimit)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(name, text)
 }
 
 func readFolder(path string) (all []Object, err error) {
@@ -117,7 +132,7 @@ func Parse(source string, text []byte) (all []Object, err error) {
 			return nil, fmt.Errorf("%s, object %d: %w", source, len(all)+1, err)
 		}
 		for _, item := range items {
-			all = append(all, Object{&item, source})
+			all = append(all, Object{Unstructured: &item, Source: source})
 		}
 	}
 }

@@ -60,7 +60,7 @@ func Ensure(lab folder.Folder, now time.Time) error {
 	})
 	files.Go(func() error {
 		_, err := ensure(lab.Admin(), ca, now, caLifetime, &x509.Certificate{
-			Subject:     pkix.Name{CommonName: "agentlab-admin", Organization: []string{"system:masters"}},
+			Subject:     pkix.Name{CommonName: "kubernetes-admin", Organization: []string{"system:masters"}},
 			KeyUsage:    x509.KeyUsageDigitalSignature,
 			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 		})

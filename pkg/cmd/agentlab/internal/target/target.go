@@ -51,7 +51,11 @@ func AddLab(cmd *cobra.Command) *Flags { return add(cmd, nil) }
 
 func add(cmd *cobra.Command, names []string) *Flags {
 	f := &Flags{Kube: genericclioptions.NewConfigFlags(false)}
-	cmd.Flags().StringVar(&f.Lab, "lab", "", "The lab's name (default: clusterName in ./agentlab.yaml, else agentlab)")
+	// Checked here, so that --lab "$UNSET" does not mean the default lab.
+	cmd.Flags().Func("lab", "The lab's `name` (default: clusterName in ./agentlab.yaml, else agentlab)", func(name string) error {
+		f.Lab = name
+		return config.CheckName(name)
+	})
 	all := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
 	f.Kube.AddFlags(all)
 	all.VisitAll(func(flag *pflag.Flag) {
@@ -79,7 +83,7 @@ func (f *Flags) FolderFor(configFile string) (folder.Folder, error) {
 			return "", err
 		}
 	}
-	return home.Lab(name), config.CheckName(name)
+	return home.Lab(name), nil
 }
 
 // Target is what a command acts on.

@@ -1,0 +1,90 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+)
+
+const (
+	fieldManager = "agentlab"
+	// deletionTimeout is several times what a namespace takes to go.
+	deletionTimeout = 20 * time.Second
+)
+
+// write applies one object. If that is being deleted, it waits to make it anew.
+func (a *Applier) write(ctx context.Context, object Object, force bool) error {
+	client, err := a.resource(object.ID(), object.GroupVersionKind().Version)
+	if err != nil {
+		return err
+	}
+	options := metav1.PatchOptions{FieldManager: fieldManager, Force: &force, FieldValidation: metav1.FieldValidationStrict}
+	if object.Shared {
+		options.FieldManager += "-shared"
+	}
+	deadline := time.Now().Add(deletionTimeout)
+	return wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		stored, err := client.Patch(ctx, object.GetName(), types.ApplyPatchType, object.flow(), options)
+		switch {
+		case time.Now().After(deadline) && (err != nil || stored.GetDeletionTimestamp() != nil):
+			return false, cmp.Or(err, error(apierrors.NewBadRequest("it is being deleted, and a finalizer holds that up")))
+		case force && changesRoleRef(err):
+			return false, a.Delete(ctx, object.ID())
+		case err != nil && strings.Contains(err.Error(), "duplicate entries for key"):
+			// Server-side apply cannot hold a repeated env name or port, which charts produce.
+			return true, replace(ctx, client, object)
+		default:
+			return err == nil && stored.GetDeletionTimestamp() == nil, err
+		}
+	})
+}
+
+func replace(ctx context.Context, client dynamic.ResourceInterface, object Object) error {
+	_, err := client.Update(ctx, object.Unstructured, metav1.UpdateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
+	if apierrors.IsNotFound(err) {
+		_, err = client.Create(ctx, object.Unstructured, metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
+	}
+	return err
+}
+
+// changesRoleRef reports whether a binding's only fault is that it names another
+// role than the stored one, which takes replacing it.
+func changesRoleRef(err error) bool {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil {
+		return false
+	}
+	details := refusal.ErrStatus.Details
+	return details.Group == rbacv1.GroupName && len(details.Causes) == 1 && details.Causes[0].Field == "roleRef"
+}
+
+// Delete removes an object, if it and its kind still exist.
+func (a *Applier) Delete(ctx context.Context, id ID) error {
+	client, err := a.resource(id)
+	if err == nil {
+		err = client.Delete(ctx, id.Name, metav1.DeleteOptions{})
+	}
+	if err == nil || apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil
+	}
+	return fmt.Errorf("removing %s: %w", id, err)
+}
+
+func (a *Applier) resource(id ID, version ...string) (dynamic.ResourceInterface, error) {
+	mapping, err := a.mapper.RESTMapping(id.groupKind(), version...)
+	if err != nil {
+		return nil, err
+	}
+	return a.client.Resource(mapping.Resource).Namespace(id.Namespace), nil
+}

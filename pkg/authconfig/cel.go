@@ -13,9 +13,9 @@ import (
 	"github.com/google/cel-go/ext"
 )
 
-// celCostLimit stops an evaluation after about ten milliseconds of work.
+// celCostLimit stops an evaluation within some tens of milliseconds.
 // Ordinary rules cost under a hundred.
-const celCostLimit = 50_000
+const celCostLimit = 20_000
 
 // celFields are the members of "identity" and "request". Each is also declared
 // under its dotted name, which CEL prefers: that gives it a type to check, and

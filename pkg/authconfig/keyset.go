@@ -65,12 +65,15 @@ func (c *compilation) keySet(settings jwtSettings) (*keySet, error) {
 
 // fetchKeys makes the first fetch of each key set that was not inherited.
 func (c *compilation) fetchKeys() error {
+	// However many issuers one AuthConfig names, it cannot hold a compiler for long.
+	ctx, cancel := context.WithTimeout(c.ctx, 3*fetchTimeout)
+	defer cancel()
 	for _, identifier := range c.engine.identifiers {
 		j, ok := identifier.module.(*jwtIdentifier)
 		if !ok || c.SkipFetch || j.keys.source.unreadCAs || j.keys.keys.Load() != nil {
 			continue
 		}
-		if err := j.keys.load(c.ctx); err != nil {
+		if err := j.keys.load(ctx); err != nil {
 			return fmt.Errorf("%s: %w", identifier.label, err)
 		}
 	}

@@ -22,7 +22,7 @@ import (
 // MegabyteLimit is the size of the largest file.
 const MegabyteLimit = 16
 
-// File is what a file defines. Objects of other kinds are passed over.
+// File is what a file defines. Objects of other API groups are passed over.
 type File struct {
 	// AuthConfigs are keyed by NAMESPACE/NAME. Where either part is not given,
 	// it is "default".
@@ -31,8 +31,9 @@ type File struct {
 }
 
 type object struct {
-	Kind     string `json:"kind"`
-	Metadata struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
 		Name      string `json:"name"`
 		Namespace string `json:"namespace"`
 	} `json:"metadata"`
@@ -68,10 +69,7 @@ func toJSON(document *yamlv3.Node) ([]byte, error) {
 	if document.Content[0].Kind != yamlv3.MappingNode {
 		return nil, fmt.Errorf("line %d: a document must have keys and values", document.Content[0].Line)
 	}
-	if err := document.Decode(new(any)); err != nil {
-		if repeated, ok := errors.AsType[*yamlv3.TypeError](err); ok {
-			return nil, errors.New(repeated.Errors[0])
-		}
+	if err := checkRepeats(document); err != nil {
 		return nil, err
 	}
 	text, err := yamlv3.Marshal(document)
@@ -79,6 +77,27 @@ func toJSON(document *yamlv3.Node) ([]byte, error) {
 		return nil, err
 	}
 	return yaml.YAMLToJSON(text)
+}
+
+// checkRepeats is in place of the YAML decoder's check, whose time grows with
+// the square of a map's size. It names no key, since that may be an API key.
+func checkRepeats(node *yamlv3.Node) error {
+	if node.Kind == yamlv3.MappingNode {
+		lines := make(map[string]int, len(node.Content)/2)
+		for pair := range slices.Chunk(node.Content, 2) {
+			key := pair[0]
+			if first, ok := lines[key.Value]; ok {
+				return fmt.Errorf("line %d repeats the key of line %d", key.Line, first)
+			}
+			lines[key.Value] = key.Line
+		}
+	}
+	for _, child := range node.Content {
+		if err := checkRepeats(child); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f File) add(encoded []byte) error {
@@ -102,6 +121,8 @@ func (f File) add(encoded []byte) error {
 				return err
 			}
 		}
+	case strings.HasPrefix(o.APIVersion, "lightweightauth.io/"):
+		return suggest.Unknown("kind", o.Kind, []string{"AuthConfig", "IdentityProvider"})
 	}
 	return nil
 }

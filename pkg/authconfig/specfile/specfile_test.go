@@ -43,16 +43,19 @@ func TestFilesReadAsKubectlReadsThem(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                             "f.yaml holds no AuthConfig",
-		"kind: Secret":                 "f.yaml holds no AuthConfig",
-		"just text":                    "line 1: a document must have keys",
-		"a: [":                         "f.yaml, line 1",
-		"kind: AuthConfig":             "has no spec",
-		"spec: {}":                     "no kind",
-		object + "---\n" + object:      "AuthConfig demo/lab is defined twice",
-		object + "  withBody: no":      `line 10: mapping key "withBody" already defined at line 6`,
-		object + "  host: [a]":         `AuthConfig demo/lab: unknown field "host"`,
-		object + "  hosts: just.one\n": "hosts",
+		"":                        "f.yaml holds no AuthConfig",
+		"kind: Secret":            "f.yaml holds no AuthConfig",
+		"just text":               "line 1: a document must have keys",
+		"a: [":                    "f.yaml, line 1",
+		"kind: AuthConfig":        "has no spec",
+		"spec: {}":                "no kind",
+		object + "---\n" + object: "AuthConfig demo/lab is defined twice",
+		object + "  withBody: no": "line 10 repeats the key of line 6",
+		strings.Replace(object, "AuthConfig", "AuthConfg", 1): `did you mean "AuthConfig"`,
+		object + "  rateLimit: {default: {rps: ten}}":         "rateLimit.default.rps must be a number, not string",
+		object + "  rateLimit: {bucketIdleTTL: 5m}":           "bucketIdleTTL must be a whole number of nanoseconds",
+		object + "  host: [a]":                                `AuthConfig demo/lab: unknown field "host"`,
+		object + "  hosts: just.one":                          "hosts must be a list",
 	} {
 		if _, err := specfile.Parse("f.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

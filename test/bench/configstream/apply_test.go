@@ -61,18 +61,21 @@ func TestApplyToEnforcement(t *testing.T) {
 
 	// For a CRD's first second, kubectl finds no schema and reads all the others.
 	harness.Eventually(t, func() error { return shell.Command("kubectl explain authconfig --kubeconfig", lab.Kubeconfig()).Run() })
-	withKubectl := flips(func(manifest string) error {
-		command := shell.Command("kubectl apply -f - --kubeconfig", lab.Kubeconfig())
-		command.Stdin = strings.NewReader(manifest)
-		return command.Run()
-	})
+	for _, line := range []string{"kubectl apply", "kubectl apply --server-side --force-conflicts"} {
+		took := flips(func(manifest string) error {
+			command := shell.Command(line, "-f", "-", "--kubeconfig", lab.Kubeconfig())
+			command.Stdin = strings.NewReader(manifest)
+			return command.Run()
+		})
+		fmt.Printf("%9s from the start of %s\n", ms(took), line)
+		if took >= 100*time.Millisecond {
+			t.Errorf("%s: %s, where the target is under 100 ms", line, ms(took))
+		}
+	}
 	withClient := flips(func(manifest string) error {
 		_, err := client.Resource(configapi.AuthConfigs()).Namespace("demo").Patch(t.Context(), "lab",
 			types.ApplyYAMLPatchType, []byte(manifest), metav1.PatchOptions{FieldManager: "bench", Force: new(true)})
 		return err
 	})
-	fmt.Printf("to enforcement: %s from the start of kubectl apply, %s from the start of the API request\n", ms(withKubectl), ms(withClient))
-	if withKubectl >= 100*time.Millisecond {
-		t.Errorf("%s, where the target is under 100 ms", ms(withKubectl))
-	}
+	fmt.Printf("%9s from the start of the API request\n", ms(withClient))
 }

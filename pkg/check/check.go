@@ -15,8 +15,10 @@ type Result struct {
 	// Claim is what this check and its neighbours show together, if all pass.
 	Claim string `json:"claim"`
 	// Finding is what this check found.
-	Finding string   `json:"finding"`
-	Passed  bool     `json:"passed"`
+	Finding string `json:"finding"`
+	Passed  bool   `json:"passed"`
+	// Skipped marks a check that could not be made. It neither passed nor failed.
+	Skipped bool     `json:"skipped,omitempty"`
 	Details []string `json:"details,omitempty"`
 	// Seconds is set for a check that was timed by itself.
 	Seconds float64 `json:"seconds,omitempty"`
@@ -26,6 +28,7 @@ type Result struct {
 type Report struct {
 	Passed  int      `json:"passed"`
 	Failed  int      `json:"failed"`
+	Skipped int      `json:"skipped,omitempty"`
 	Seconds float64  `json:"seconds"`
 	Results []Result `json:"results"`
 	// Notes say what was not checked, and why.
@@ -36,9 +39,12 @@ type Report struct {
 func NewReport(start time.Time, results []Result, notes ...string) Report {
 	report := Report{Results: results, Notes: notes, Seconds: time.Since(start).Seconds()}
 	for _, result := range results {
-		if result.Passed {
+		switch {
+		case result.Passed:
 			report.Passed++
-		} else {
+		case result.Skipped:
+			report.Skipped++
+		default:
 			report.Failed++
 		}
 	}

@@ -16,6 +16,9 @@ type DexConfig struct {
 	// JWKSMaxAge is our own key: how many seconds verifiers may keep the key set.
 	// Zero forbids keeping it. Stock Dex always says 600.
 	JWKSMaxAge int `json:"jwksMaxAge,omitempty"`
+	// KeepRetiredKeys is our own key: how many seconds a retired key stays
+	// published, if tokens once lasted longer than they do now.
+	KeepRetiredKeys int `json:"keepRetiredKeys,omitempty"`
 }
 
 // DexOAuth2 selects the flows.

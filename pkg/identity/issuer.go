@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -76,7 +77,7 @@ var ErrDenied = errors.New("refused by Dex")
 
 func sessionOf(granted *oauth2.Token, err error) (Session, error) {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" {
-		return Session{}, fmt.Errorf("%w (%s %s)", ErrDenied, refusal.ErrorCode, refusal.ErrorDescription)
+		return Session{}, fmt.Errorf("%w (%s)", ErrDenied, cmp.Or(refusal.ErrorDescription, refusal.ErrorCode))
 	}
 	if err != nil {
 		return Session{}, err

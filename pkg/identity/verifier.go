@@ -12,13 +12,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const (
-	// refetchEarly is how long before the end of max-age the API server is
-	// willing to fetch keys again.
-	refetchEarly = 30 * time.Second
-	// stockMaxAge is what stock Dex tells verifiers.
-	stockMaxAge = 10 * time.Minute
-)
+// refetchEarly is how long before the end of max-age the API server is willing to
+// fetch keys again.
+const refetchEarly = 30 * time.Second
 
 // ErrRefused marks a 401 from the API server. The rest of the error is its cause.
 var ErrRefused = errors.New("the API server refused the token")
@@ -90,6 +86,9 @@ func (v Verifier) Explain(ctx context.Context, token Token) (Window, error) {
 		return Window{}, err
 	}
 	switch {
+	case strings.HasPrefix(token.Subject, "system:serviceaccount:"):
+		return Window{}, fmt.Errorf("%w: %s or the object that the token is bound to is gone, or it is for another cluster or audience (%s)",
+			ErrRefused, token.Subject, strings.Join(token.Audience, ", "))
 	case token.Issuer != v.Issuer.URL:
 		return Window{}, fmt.Errorf("%w: unknown issuer %s; it trusts %s", ErrRefused, token.Issuer, v.Issuer.URL)
 	case !token.Audience.Contains(v.Audience):
@@ -114,8 +113,7 @@ func (v Verifier) Explain(ctx context.Context, token Token) (Window, error) {
 	if last.digest == published.digest {
 		return Window{}, fmt.Errorf("%w, though it is valid and its key is known; the API server's log says why", ErrRefused)
 	}
-	// The API server may hold a set from when Dex gave a longer max-age.
-	window := Window{Deadline: time.Now().Add(max(published.MaxAge, stockMaxAge) + refetchEarly)}
+	window := Window{Deadline: time.Now().Add(published.MaxAge + refetchEarly)}
 	if ends := last.At.Add(published.MaxAge - refetchEarly); time.Since(ends) < time.Second {
 		window.Ends = ends
 	}

@@ -88,7 +88,10 @@ func (c *change) run(ctx context.Context, dir folder.Folder) (*Outcome, error) {
 	}
 
 	first := step{"Start etcd, the API server and Dex", c.start}
-	if running {
+	switch {
+	case running && c.Lab.Config.Dex.JWKSMaxAge < c.old.Config.Dex.JWKSMaxAge:
+		first = step{"Restart, since jwksMaxAge is lower and the API server keeps keys by the old one", c.restart}
+	case running:
 		first = step{"Configure Dex", c.configureDex}
 	}
 	if err := c.take(ctx, first); err != nil {
@@ -131,6 +134,7 @@ func (c *change) plan(ctx context.Context, dir folder.Folder) (running bool, err
 	if c.Lab.Config, err = c.resolve(dir.Name(), c.old); err != nil {
 		return false, err
 	}
+	c.Lab.LongestLifetime = max(c.Lab.LongestLifetime, c.Lab.Config.Dex.IDTokenLifetime)
 	if _, err := c.Lab.render(); err != nil {
 		return false, err
 	}

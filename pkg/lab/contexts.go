@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
@@ -85,6 +86,9 @@ func (c *change) writeKubeconfigs(ctx context.Context) error {
 		merged, err := files.Merge(ctx, entries, chosen)
 		if err != nil {
 			return err
+		}
+		if merged.Lost != "" {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("the current context, %s, is gone; choose another with 'kubectl config use-context'", merged.Lost))
 		}
 		if chosen {
 			c.Merged = merged

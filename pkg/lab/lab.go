@@ -31,6 +31,8 @@ type Lab struct {
 	// Source is the file that Config came from, if any.
 	Source string         `json:"source,omitempty"`
 	Ports  embedded.Ports `json:"ports"`
+	// LongestLifetime is the longest that the lab's tokens have ever lasted.
+	LongestLifetime config.Duration `json:"longestLifetime,omitempty"`
 	// Kubeconfigs are the files that may have the lab's entries.
 	Kubeconfigs []string `json:"kubeconfigs,omitempty"`
 	// Applied lists the lab's own objects, so that a later change can tell which

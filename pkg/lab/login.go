@@ -36,7 +36,8 @@ func (l *Lab) LoginToken(ctx context.Context) (identity.Token, error) {
 		}
 		session, err := issuer.Refresh(ctx, LoginApp(), old)
 		if errors.Is(err, identity.ErrDenied) {
-			err = fmt.Errorf("the sign-in has ended: %w; %s", err, again)
+			err = fmt.Errorf("renewing the sign-in: %w. The account is gone, or its directory is down; '%s' says which.\nTry again, or %s",
+				err, commandFor("logs", l.Name()), again)
 		}
 		return session, err
 	})
@@ -44,29 +45,31 @@ func (l *Lab) LoginToken(ctx context.Context) (identity.Token, error) {
 
 // Login keeps a browser sign-in, and adds its context.
 func Login(ctx context.Context, dir folder.Folder, options Options, session identity.Session) error {
-	return changeContexts(ctx, dir, options, func(l *Lab) error {
+	_, err := changeContexts(ctx, dir, options, func(l *Lab) error {
 		_, err := l.loginCache().Store(session)
 		return err
 	})
+	return err
 }
 
 // Logout drops every cached token, and the context of the browser sign-in.
-func Logout(ctx context.Context, dir folder.Folder, options Options) error {
+func Logout(ctx context.Context, dir folder.Folder, options Options) (warnings []string, err error) {
 	return changeContexts(ctx, dir, options, func(l *Lab) error { return os.RemoveAll(l.Folder.Tokens()) })
 }
 
-func changeContexts(ctx context.Context, dir folder.Folder, options Options, edit func(*Lab) error) error {
+func changeContexts(ctx context.Context, dir folder.Folder, options Options, edit func(*Lab) error) (warnings []string, err error) {
 	unlock, err := lock(ctx, dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer unlock()
 	c := &change{Options: options, reload: true}
 	if c.Lab, err = Open(dir); err != nil {
-		return err
+		return nil, err
 	}
 	if err := edit(c.Lab); err != nil {
-		return err
+		return nil, err
 	}
-	return c.writeKubeconfigs(ctx)
+	err = c.writeKubeconfigs(ctx)
+	return c.Warnings, err
 }

@@ -35,6 +35,21 @@ func (c *change) start(ctx context.Context) error {
 	}
 }
 
+// restart makes the API server forget keys that it was told to keep for longer.
+func (c *change) restart(ctx context.Context) error {
+	if err := embedded.Stop(ctx, c.Lab.Folder); err != nil {
+		return err
+	}
+	return c.start(ctx)
+}
+
+// dexConfig keeps a retired key for as long as any token of it may last.
+func (l *Lab) dexConfig() identity.DexConfig {
+	dex := render.Dex(l.Config, l.Ports.Dex)
+	dex.KeepRetiredKeys = int(time.Duration(l.LongestLifetime).Seconds())
+	return dex
+}
+
 func (c *change) spawn() error {
 	lab := c.Lab
 	program, err := embedded.FindProgram(embedded.ServerName, c.Plugin)
@@ -76,7 +91,7 @@ func (c *change) spawn() error {
 	if err := pki.Ensure(lab.Folder, time.Now()); err != nil {
 		return err
 	}
-	spec := embedded.Spec{Lab: lab.Folder, Dex: render.Dex(lab.Config, lab.Ports.Dex), Tethered: c.Throwaway}
+	spec := embedded.Spec{Lab: lab.Folder, Dex: lab.dexConfig(), Tethered: c.Throwaway}
 	c.server, err = embedded.Start(program, spec, apiServer, dex)
 	c.Started = err == nil
 	return err
@@ -89,7 +104,7 @@ func (c *change) configureDex(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := control.ConfigureDex(ctx, render.Dex(c.Lab.Config, c.Lab.Ports.Dex)); err != nil {
+	if err := control.ConfigureDex(ctx, c.Lab.dexConfig()); err != nil {
 		return err
 	}
 	return c.Lab.save()

@@ -2,7 +2,7 @@
 // people who sign in at a real Dex. Labs may start in parallel, and a lab's
 // process ends with the test binary, even if that is killed.
 //
-// It needs agentlab-server, beside kubectl-agentlab or on PATH.
+// It needs agentlab-server on PATH, or beside a kubectl-agentlab that is.
 package labtest
 
 import (
@@ -20,7 +20,8 @@ import (
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 )
 
-// Lab is a running lab. Its methods fail the test that started it; a parallel
+// Lab is a running lab. Its methods fail the test that started it, and work
+// in its clean-ups too; a parallel
 // subtest gets a handle of its own from In.
 type Lab struct {
 	t testing.TB
@@ -65,7 +66,7 @@ func (l *Lab) Config() *rest.Config { return l.up.Lab.Admin() }
 func (l *Lab) As(user string) *rest.Config {
 	l.t.Helper()
 	renew := func(ctx context.Context) (identity.Token, error) { return l.up.Lab.Token(ctx, user) }
-	token, err := renew(l.t.Context())
+	token, err := renew(context.Background())
 	l.must(err)
 	config := rest.AnonymousClientConfig(l.Config())
 	config.Wrap(identity.Renewing(token, renew))
@@ -82,7 +83,7 @@ func (l *Lab) Token(user string, audiences ...string) string {
 // TokenFor is Token as the client with this id, in the place of "kubernetes".
 func (l *Lab) TokenFor(client, user string, audiences ...string) string {
 	l.t.Helper()
-	token, err := l.up.Lab.SignIn(l.t.Context(), user, client, audiences...)
+	token, err := l.up.Lab.SignIn(context.Background(), user, client, audiences...)
 	l.must(err)
 	return token.Raw
 }
@@ -93,7 +94,7 @@ func (l *Lab) RotateKeys() {
 	l.t.Helper()
 	control, err := l.up.Lab.Control()
 	l.must(err)
-	l.must(control.Rotate(l.t.Context()))
+	l.must(control.Rotate(context.Background()))
 }
 
 // Issuer is Dex's URL.
@@ -103,7 +104,7 @@ func (l *Lab) Issuer() string { return l.up.Lab.IssuerURL() }
 func (l *Lab) CAFile() string { return l.up.Lab.Folder.CA() }
 
 // Kubeconfig is the path of a file with the contexts agentlab, which is current,
-// and agentlab-<username>.
+// and agentlab-<username>, which need kubectl-agentlab on PATH.
 func (l *Lab) Kubeconfig() string { return l.up.Lab.Folder.Kubeconfig() }
 
 // Endpoint returns the host:port of an add-on's endpoint.

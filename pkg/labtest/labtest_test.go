@@ -29,6 +29,20 @@ func TestOptionsShapeTheLab(t *testing.T) {
 		labtest.WithManifests(sh.Write("namespace.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: mine}")))
 	sh.Run("kubectl get namespace mine --context agentlab-viewer --kubeconfig", lab.Kubeconfig())
 
+	t.Cleanup(func() { lab.Token("qa") })
+	t.Run("an app verifies its tokens", func(t *testing.T) {
+		t.Parallel()
+		ca, err := os.ReadFile(lab.CAFile())
+		harness.Must(t, err)
+		issuer, err := identity.NewIssuer(lab.Issuer(), ca)
+		harness.Must(t, err)
+		token, err := identity.ParseToken(lab.In(t).TokenFor("app", "qa"))
+		harness.Must(t, err)
+		if keys, err := issuer.Keys(t.Context()); len(keys.Key(token.KeyID)) != 1 || token.Audience[0] != "app" {
+			t.Errorf("%s: %v", token.Payload, err)
+		}
+	})
+
 	before, err := identity.ParseToken(lab.Token("qa", "app"))
 	harness.Must(t, err)
 	lab.RotateKeys()

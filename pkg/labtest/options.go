@@ -1,6 +1,9 @@
 package labtest
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/agentlab/agentlab/pkg/lab"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
@@ -10,7 +13,7 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	text    string
+	texts   []string
 	tenants bool
 	users   []config.User
 	paths   []string
@@ -31,14 +34,17 @@ func WithManifests(paths ...string) Option {
 }
 
 // WithConfig starts from this content of an agentlab.yaml. Its clusterName is not used.
-func WithConfig(yaml string) Option { return func(s *settings) { s.text = yaml } }
+func WithConfig(yaml string) Option { return func(s *settings) { s.texts = append(s.texts, yaml) } }
 
 func settle(options []Option) (result lab.Options, err error) {
 	var s settings
 	for _, option := range options {
 		option(&s)
 	}
-	if result.File, err = config.Parse("WithConfig", []byte(s.text)); err != nil {
+	if len(s.texts) > 1 {
+		return result, errors.New("WithConfig is given twice")
+	}
+	if result.File, err = config.Parse("WithConfig", []byte(cmp.Or(s.texts...))); err != nil {
 		return result, err
 	}
 	if s.tenants {

@@ -3,6 +3,7 @@ package identity_test
 import (
 	"errors"
 	"net/url"
+	"strings"
 	"sync"
 	"testing"
 
@@ -39,7 +40,7 @@ func TestABrowserSignInRefreshesUntilThePersonIsRemoved(t *testing.T) {
 
 	sh.Run("kubectl agentlab configure --remove-user dev")
 	sh.Run("kubectl agentlab reload")
-	harness.Contains(t, sh.Try(whoAmI).Stderr, "the sign-in has ended")
+	harness.Contains(t, sh.Try(whoAmI).Stderr, "renewing the sign-in: refused by Dex")
 	issuer, err := sh.Lab().Issuer()
 	harness.Must(t, err)
 	app := identity.App{ID: "kubernetes", Secret: "kubernetes-lab-secret"}
@@ -50,7 +51,10 @@ func TestABrowserSignInRefreshesUntilThePersonIsRemoved(t *testing.T) {
 	harness.Must(t, err)
 
 	sh.Run("kubectl agentlab logout")
-	harness.Contains(t, sh.Try(whoAmI).Stderr, "agentlab-login", "not")
+	if contexts := sh.Run("kubectl config get-contexts -o name"); strings.Contains(contexts, "agentlab-login") {
+		t.Errorf("the context stayed:\n%s", contexts)
+	}
+	harness.Contains(t, sh.Try("kubectl agentlab token").Stderr, "nobody is signed in")
 }
 
 func TestTenCallsAtOnceAllSucceedAfterTheTokenExpired(t *testing.T) {

@@ -73,6 +73,16 @@ func TestKubeloginGetsATokenThatTheLabAccepts(t *testing.T) {
 		" --oidc-extra-scope email --oidc-extra-scope groups --grant-type password --username viewer@lab.local --password password",
 		"--oidc-issuer-url", lab.IssuerURL(), "--certificate-authority", lab.Folder.CA())).Status.Token
 	harness.Contains(t, sh.Run("kubectl auth whoami --token", token), "oidc:viewer@lab.local", "oidc:viewers")
+
+	// Its browser flow, as the docs give it.
+	port, err := harness.FreePort()
+	harness.Must(t, err)
+	address, finish := startLogin(t, sh, "kubelogin get-token --oidc-client-id agentlab --oidc-extra-scope email,groups,audience:server:client_id:kubernetes --skip-open-browser",
+		"--listen-address", fmt.Sprintf("127.0.0.1:%d", port), "--oidc-issuer-url", lab.IssuerURL(), "--certificate-authority", lab.Folder.CA())
+	open(t, sh, address).signIn("dev@lab.local", "password")
+	output, err := finish()
+	harness.Must(t, err)
+	harness.Contains(t, sh.Run("kubectl auth whoami --token", decode[credential](t, output).Status.Token), "oidc:dev@lab.local", "oidc:developers")
 }
 
 func TestSomeoneAddedToLDAPSignsInWithTheirGroups(t *testing.T) {

@@ -3,6 +3,8 @@ package identity_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -66,7 +68,7 @@ func TestNobodyIsRefusedThroughBackToBackRotations(t *testing.T) {
 }
 
 // A max-age of 38 s leaves a window of 8 s after each fetch.
-const shortWindow = "dex: {jwksMaxAge: 38s}"
+const shortWindow = "{dex: {jwksMaxAge: 38s}, platform: {tenants: true}}"
 
 func TestTheWindowEndsWhenPredicted(t *testing.T) {
 	t.Parallel()
@@ -101,10 +103,10 @@ func TestTheWindowEndsWhenPredicted(t *testing.T) {
 func TestCommandsWaitOutTheWindow(t *testing.T) {
 	t.Parallel()
 	sh := up(t, shortWindow)
-	for _, command := range []string{"whoami --as-user dev", "test", "rotate-keys"} {
+	for _, command := range []string{"whoami --as-user dev", "test", "tenants-test", "rotate-keys"} {
 		harness.Eventually(t, func() error {
 			if command != "rotate-keys" {
-				if report := rotate(t, sh, "--wait=false"); len(report.Notes) == 0 {
+				if report := rotate(t, sh, "--wait=false"); report.Skipped == 0 {
 					return errors.New("no window")
 				}
 				sh.Run("kubectl agentlab logout")
@@ -148,5 +150,37 @@ func TestOtherRefusalsNameTheirCause(t *testing.T) {
 	} {
 		harness.Contains(t, sh.Try("kubectl agentlab whoami --token", token).Stderr, cause)
 	}
-	harness.Contains(t, strings.Join(rotate(t, sh, "--wait=false").Notes, ""), "refuses the new key until")
+	harness.Contains(t, sh.Try("kubectl agentlab whoami --token", sh.Run("kubectl create token default --audience other")).Stderr, "another cluster or audience (other)")
+
+	harness.Contains(t, sh.Run("kubectl agentlab rotate-keys --wait=false"), "- new key", "refuses it until", "4 passed, 0 failed, 1 skipped")
+	harness.Contains(t, sh.Run("kubectl agentlab rotate-keys --wait=false"), "1 passed, 0 failed, 4 skipped")
+
+	// Without the setting, the window ends at once.
+	harness.Contains(t, sh.Try("kubectl --context agentlab-dev auth whoami").Stderr, "logged in")
+	sh.Write("agentlab.yaml", "")
+	sh.Run("kubectl agentlab reload")
+	sh.Run("kubectl --context agentlab-dev auth whoami")
+}
+
+func TestTheAPIServerHasTheNewKeyBeforeAnyClientShowsIt(t *testing.T) {
+	t.Parallel()
+	lab := labtest.Start(t)
+	before, err := identity.LastFetch(t.Context(), lab.Config(), lab.Issuer())
+	harness.Must(t, err)
+	lab.RotateKeys()
+	if after, err := identity.LastFetch(t.Context(), lab.Config(), lab.Issuer()); after == before || after.At.IsZero() {
+		t.Errorf("the last fetch is still %v: %v", after, err)
+	}
+}
+
+func TestAConnectorThatStallsHoldsNobodyElseUp(t *testing.T) {
+	t.Parallel()
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Must(t, err)
+	defer silent.Close()
+	sh := harness.NewShell(t)
+	sh.Write("agentlab.yaml", fmt.Sprintf("connectors: [{type: oidc, id: corp, config: {issuer: 'http://%s'}}]", silent.Addr()))
+	harness.Contains(t, sh.Try("kubectl agentlab up").Stderr, "sign-in through corp does not work now")
+	sh.Run("kubectl agentlab rotate-keys")
+	sh.Run("kubectl agentlab whoami --as-user viewer")
 }

@@ -33,7 +33,7 @@ func TestRotatingADexWithKubernetesStorage(t *testing.T) {
 	settings, err := config.Config{Dex: config.Dex{JWKSMaxAge: config.Duration(70 * time.Second)}}.WithDefaults().WithHashes(nil)
 	harness.Must(t, err)
 	dexConfig := render.Dex(settings, listener.Addr().(*net.TCPAddr).Port)
-	sh.StartStock(stock, "--oidc-issuer-url", dexConfig.Issuer, "--oidc-client-id=kubernetes", "--oidc-username-claim=email", "--oidc-ca-file", stock.Certs.CA())
+	sh.StartStock(stock, "--oidc-issuer-url", dexConfig.Issuer, "--oidc-client-id=fleet", "--oidc-username-claim=email", "--oidc-ca-file", stock.Certs.CA())
 
 	kubeconfig := sh.Write("kubeconfig", fmt.Sprintf(`apiVersion: v1
 kind: Config
@@ -44,7 +44,7 @@ contexts: [{name: staging, context: {cluster: staging, user: staging, namespace:
 `, stock.Config.Host, stock.Certs.CA(), stock.Certs.Admin()))
 	sh.Env = append(sh.Env, "KUBECONFIG="+kubeconfig)
 	sh.Run("kubectl create namespace auth")
-	sh.Run("kubectl create secret generic dex", "--from-literal=config.yaml=issuer: "+dexConfig.Issuer)
+	sh.Run("kubectl create secret generic dex", "--from-literal=config.yaml=issuer: "+dexConfig.Issuer+"\nstaticClients: [{id: portal}, {id: fleet}]")
 
 	log := slog.New(slog.DiscardHandler)
 	store, err := (&dexstorage.Config{KubeConfigFile: kubeconfig}).Open(log)
@@ -70,11 +70,12 @@ contexts: [{name: staging, context: {cluster: staging, user: staging, namespace:
 
 	// The API server looks for its issuer every 10 s.
 	harness.Eventually(t, func() error {
-		token, err := dex.Sign(t.Context(), fmt.Appendf(nil, `{"iss":%q,"aud":"kubernetes","email":"a@b","exp":%d}`, dexConfig.Issuer, time.Now().Unix()+60))
+		token, err := dex.Sign(t.Context(), fmt.Appendf(nil, `{"iss":%q,"aud":"fleet","email":"a@b","exp":%d}`, dexConfig.Issuer, time.Now().Unix()+60))
 		harness.Must(t, err)
 		_, err = identity.Review(t.Context(), stock.Config, token)
 		return err
 	})
+	harness.Contains(t, sh.Try("kubectl agentlab rotate-keys --yes --audience portal", target...).Stderr, "nothing was rotated")
 	report := rotate(t, sh, append(target, "--yes")...)
 	if report.Passed != 5 || len(keys().Keys) != 2 {
 		t.Fatalf("%+v", report)

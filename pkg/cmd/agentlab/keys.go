@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,79 +13,8 @@ import (
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/screen"
-	"github.com/agentlab/agentlab/pkg/identity"
 	"github.com/agentlab/agentlab/pkg/identity/rotation"
-	"github.com/agentlab/agentlab/pkg/lab/config"
 )
-
-// dexFlags choose the lab's Dex, or one with Kubernetes storage.
-type dexFlags struct {
-	*target.Flags
-	namespace, issuer, caFile, audience string
-}
-
-func addDexFlags(cmd *cobra.Command) *dexFlags {
-	f := &dexFlags{Flags: target.Add(cmd, "as", "as-group")}
-	cmd.Flags().StringVar(&f.namespace, "dex-namespace", "", "Act on the Dex that has its Kubernetes storage in this namespace")
-	cmd.Flags().StringVar(&f.issuer, "issuer", "", "That Dex's URL (default: from its configuration in the namespace)")
-	cmd.Flags().StringVar(&f.caFile, "issuer-ca", "", "A PEM file that verifies that Dex (default: the system's roots)")
-	cmd.Flags().StringVar(&f.audience, "audience", config.KubernetesClient, "The client id that the API server accepts from that Dex")
-	return f
-}
-
-func (f *dexFlags) proof(ctx context.Context, io streams) (*target.Target, rotation.Proof, error) {
-	t, err := f.Resolve(ctx)
-	if err != nil {
-		return nil, rotation.Proof{}, err
-	}
-	t.Announce(io.ErrOut)
-	var proof rotation.Proof
-	switch {
-	case f.namespace != "":
-		proof, err = f.stored(ctx, t)
-	case t.Lab == nil:
-		err = fmt.Errorf("%s is not a lab; say where its Dex is with --dex-namespace", t.Name)
-	case f.issuer != "" || f.caFile != "" || f.audience != config.KubernetesClient:
-		err = errors.New("--issuer, --issuer-ca and --audience need --dex-namespace")
-	default:
-		proof, err = t.Lab.Rotation()
-	}
-	return t, proof, err
-}
-
-func (f *dexFlags) stored(ctx context.Context, t *target.Target) (proof rotation.Proof, err error) {
-	dex, err := rotation.NewStoredDex(t.Admin, f.namespace)
-	if err != nil {
-		return proof, err
-	}
-	ring, err := dex.Keys(ctx)
-	if err != nil {
-		return proof, err
-	}
-	if f.issuer == "" {
-		if f.issuer, err = dex.FindIssuer(ctx); err != nil {
-			return proof, err
-		}
-	}
-	var ca []byte
-	if f.caFile != "" {
-		if ca, err = os.ReadFile(f.caFile); err != nil {
-			return proof, err
-		}
-	}
-	issuer, err := identity.NewIssuer(f.issuer, ca)
-	if err != nil {
-		return proof, err
-	}
-	published, err := issuer.Keys(ctx)
-	if err != nil {
-		return proof, fmt.Errorf("reading Dex's keys: %w\nCheck --issuer and --issuer-ca", err)
-	}
-	if len(published.Key(ring.SigningKeyPub.KeyID)) == 0 {
-		return proof, fmt.Errorf("%s does not publish the key that is stored in %s, so it is another Dex; check --issuer", f.issuer, f.namespace)
-	}
-	return rotation.Proof{Dex: dex, Verifier: identity.Verifier{Admin: t.Admin, Issuer: issuer, Audience: f.audience}}, nil
-}
 
 func newKeys(io streams) *cobra.Command {
 	cmd := &cobra.Command{
@@ -141,6 +69,9 @@ published and accepted, the retired one is still accepted, and expired and forge
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		t, proof, err := flags.proof(cmd.Context(), io)
 		if err != nil {
+			return err
+		}
+		if err := flags.checkTrust(cmd.Context(), io, &proof); err != nil {
 			return err
 		}
 		if t.Lab == nil && !*yes {

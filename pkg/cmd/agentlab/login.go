@@ -103,9 +103,11 @@ func newLogout(io streams) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := lab.Logout(cmd.Context(), found.Folder, options); err != nil {
+		warnings, err := lab.Logout(cmd.Context(), found.Folder, options)
+		if err != nil {
 			return err
 		}
+		warn(io, warnings...)
 		fmt.Fprintf(io.ErrOut, "Dropped the cached tokens of lab %q.\n", found.Name())
 		return nil
 	}

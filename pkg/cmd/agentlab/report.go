@@ -42,7 +42,11 @@ func printChecks(out io.Writer, report check.Report) error {
 		if aside != "" {
 			aside = "  " + style.Faint("("+screen.Plain(aside)+")")
 		}
-		fmt.Fprintf(w, "%s %-*s  %s%s\n", style.Mark(result.Passed), width, result.Subject, screen.Plain(text), aside)
+		mark := style.Mark(result.Passed)
+		if result.Skipped {
+			mark = style.Warn("-")
+		}
+		fmt.Fprintf(w, "%s %-*s  %s%s\n", mark, width, result.Subject, screen.Plain(text), aside)
 		for _, detail := range result.Details {
 			fmt.Fprintf(w, "%s%s\n", strings.Repeat(" ", width+4), style.Faint(screen.Plain(detail)))
 		}
@@ -68,7 +72,11 @@ func printChecks(out io.Writer, report check.Report) error {
 	for _, note := range report.Notes {
 		fmt.Fprintln(w, style.Warn("!"), screen.Plain(note))
 	}
-	fmt.Fprintf(w, "\n%d passed, %d failed in %s\n", report.Passed, report.Failed, screen.Elapsed(seconds(report.Seconds)))
+	fmt.Fprintf(w, "\n%d passed, %d failed", report.Passed, report.Failed)
+	if report.Skipped > 0 {
+		fmt.Fprintf(w, ", %d skipped", report.Skipped)
+	}
+	fmt.Fprintf(w, " in %s\n", screen.Elapsed(seconds(report.Seconds)))
 	return w.Flush()
 }
 

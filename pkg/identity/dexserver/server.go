@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,10 +32,11 @@ type Server struct {
 }
 
 type instance struct {
-	config  identity.DexConfig
-	handler http.Handler
-	signer  signer.Signer
-	stop    context.CancelFunc
+	config   identity.DexConfig
+	handler  http.Handler
+	signer   signer.Signer
+	stop     context.CancelFunc
+	warnings []string
 }
 
 // New returns a server on store.
@@ -63,11 +65,14 @@ func (s *Server) open(ctx context.Context, config identity.DexConfig) (*instance
 	if err != nil {
 		return nil, err
 	}
-	store, err := withStatic(s.store, config, s.log)
+	warnings, err := checkConnectors(config.Connectors, s.log)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := (&signer.LocalConfig{KeysRotationPeriod: config.Signer.Config.KeysRotationPeriod}).Open(ctx, s.store, lifetime, time.Now, s.log)
+	store := &lateConnectors{Storage: withStatic(s.store, config, s.log)}
+	defer store.started.Store(true)
+	retention := max(lifetime, time.Duration(config.KeepRetiredKeys)*time.Second)
+	keys, err := (&signer.LocalConfig{KeysRotationPeriod: config.Signer.Config.KeysRotationPeriod}).Open(ctx, s.store, retention, time.Now, s.log)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +95,14 @@ func (s *Server) open(ctx context.Context, config identity.DexConfig) (*instance
 		return nil, err
 	}
 	period, _ := time.ParseDuration(config.Signer.Config.KeysRotationPeriod) // Open accepted it
-	return &instance{config: config, handler: handler, signer: keys}, s.rotateBy(ctx, time.Now().Add(period))
+	return &instance{config: config, handler: handler, signer: keys, warnings: warnings}, s.rotateBy(ctx, time.Now().Add(period))
 }
+
+// Warnings names the connectors that did not work when they were configured.
+func (s *Server) Warnings() []string { return slices.Clone(s.current.Load().warnings) }
+
+// KeysAreCached reports whether verifiers are allowed to keep the key set.
+func (s *Server) KeysAreCached() bool { return s.current.Load().config.JWKSMaxAge > 0 }
 
 // ServeHTTP serves Dex. Only the caching of its key set differs from stock.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -41,14 +41,32 @@ type Proof struct {
 type run struct {
 	Proof
 	results []check.Result
-	notes   []string
+	// unable, once set, is why the remaining checks are skipped.
+	unable string
+}
+
+// ChooseAudience sets the verifier's audience to the first for which the API
+// server accepts a probe token, and reports whether there is one.
+func (p *Proof) ChooseAudience(ctx context.Context, candidates []string) (bool, error) {
+	r := &run{Proof: *p}
+	for _, r.Verifier.Audience = range candidates {
+		token, err := r.probe(ctx, time.Now())
+		if err != nil {
+			return false, err
+		}
+		if accepted, err := r.accepts(ctx, token.Raw); accepted || err != nil {
+			p.Verifier.Audience = r.Verifier.Audience
+			return accepted, err
+		}
+	}
+	return false, nil
 }
 
 // Run rotates and checks. An error means that it could not tell.
 func (p Proof) Run(ctx context.Context) (check.Report, error) {
 	start, r := time.Now(), &run{Proof: p}
 	err := r.run(ctx)
-	return check.NewReport(start, r.results, r.notes...), err
+	return check.NewReport(start, r.results), err
 }
 
 func (r *run) run(ctx context.Context) error {
@@ -88,15 +106,15 @@ func (r *run) run(ctx context.Context) error {
 		return err
 	}
 	if !trusted && r.SignIn == nil {
-		r.notes = append(r.notes, fmt.Sprintf("the API server refused a token of %s for %q even before the rotation, so it was asked nothing more", r.Verifier.Issuer.URL, r.Verifier.Audience))
-		return nil
+		r.unable = fmt.Sprintf("the API server does not accept tokens of %s", r.Verifier.Issuer.URL)
 	}
-
-	accepted, err := r.expectAccepted(ctx, "new key", "signs tokens that are accepted", current, r.fresh)
-	if err != nil || !accepted && !trusted {
+	if err := r.expectAccepted(ctx, "new key", "signs tokens that are accepted", current, r.fresh); err != nil {
 		return err
 	}
-	if _, err := r.expectAccepted(ctx, "retired key", "signed a token that is still accepted", retired, nil); err != nil {
+	if !trusted && !r.results[1].Passed && r.unable == "" {
+		r.unable = "the API server has yet to fetch the keys of an earlier rotation"
+	}
+	if err := r.expectAccepted(ctx, "retired key", "signed a token that is still accepted", retired, nil); err != nil {
 		return err
 	}
 	return errors.Join(r.expectRefused(ctx, "expired token", expired.Raw), r.expectRefused(ctx, "forged token", forge(twin)))
@@ -106,21 +124,29 @@ func (r *run) run(ctx context.Context) error {
 func (r *run) check(subject, claim string, judge func(*check.Result) error) error {
 	start := time.Now()
 	result := check.Result{Subject: subject, Claim: claim, Finding: claim}
-	if err := judge(&result); err != nil {
+	if r.unable != "" {
+		skip(&result, r.unable)
+	} else if err := judge(&result); err != nil {
 		return err
 	}
-	if result.Seconds = time.Since(start).Seconds(); !result.Passed {
-		result.Finding = "is not as expected (" + claim + ")"
+	if !result.Skipped {
+		if result.Seconds = time.Since(start).Seconds(); !result.Passed {
+			result.Finding = "is not as expected (" + claim + ")"
+		}
 	}
 	r.results = append(r.results, result)
 	return nil
 }
 
-var errUnproven = errors.New("not checked")
+func skip(result *check.Result, why string) {
+	result.Skipped, result.Finding = true, "not checked: "+why
+}
 
-// expectAccepted reports whether token was accepted. renew, if set, replaces a
-// token that expires during the wait.
-func (r *run) expectAccepted(ctx context.Context, subject, claim string, token identity.Token, renew func(context.Context) (identity.Token, error)) (accepted bool, err error) {
+var errNotWaiting = errors.New("not waiting")
+
+// expectAccepted presents token. renew, if set, replaces one that expires during
+// the wait.
+func (r *run) expectAccepted(ctx context.Context, subject, claim string, token identity.Token, renew func(context.Context) (identity.Token, error)) error {
 	waiting, stopWaiting := context.WithCancelCause(ctx)
 	defer stopWaiting(nil)
 	var window *identity.Window
@@ -128,13 +154,13 @@ func (r *run) expectAccepted(ctx context.Context, subject, claim string, token i
 	verifier.OnWindow = func(w identity.Window) func() {
 		window = &w
 		if !r.Wait {
-			stopWaiting(errUnproven)
+			stopWaiting(errNotWaiting)
 		} else if r.Verifier.OnWindow != nil {
 			return r.Verifier.OnWindow(w)
 		}
 		return func() {}
 	}
-	err = r.check(subject, claim, func(result *check.Result) error {
+	return r.check(subject, claim, func(result *check.Result) error {
 		_, _, err := verifier.Accept(waiting, func(ctx context.Context) (_ identity.Token, err error) {
 			if renew != nil && time.Now().After(token.RenewAt()) {
 				token, err = renew(ctx)
@@ -142,25 +168,20 @@ func (r *run) expectAccepted(ctx context.Context, subject, claim string, token i
 			return token, err
 		})
 		switch {
-		case errors.Is(context.Cause(waiting), errUnproven):
-			r.notes = append(r.notes, fmt.Sprintf("the API server refuses the %s until %s", subject, window))
-			return errUnproven
-		case err != nil && token.Expired() != nil:
-			r.notes = append(r.notes, fmt.Sprintf("the %s's token expired during the wait, so it was not checked", subject))
-			return errUnproven
+		case errors.Is(context.Cause(waiting), errNotWaiting):
+			skip(result, fmt.Sprintf("the API server refuses it until %s", window))
+		case errors.Is(err, identity.ErrRefused) && token.Expired() != nil:
+			skip(result, "its token expired first")
 		case errors.Is(err, identity.ErrRefused):
 			result.Details = []string{err.Error()}
-			return nil
-		case err == nil && window != nil:
+		case err != nil:
+			return err
+		case window != nil:
 			result.Details = []string{fmt.Sprintf("refused until %s; expected until %s", time.Now().Format(time.TimeOnly), window)}
 		}
-		accepted, result.Passed = err == nil, err == nil
-		return err
+		result.Passed = err == nil
+		return nil
 	})
-	if errors.Is(err, errUnproven) {
-		return false, nil
-	}
-	return accepted, err
 }
 
 func (r *run) expectRefused(ctx context.Context, subject, token string) error {

@@ -2,26 +2,20 @@ package rotation
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
 	"github.com/agentlab/agentlab/pkg/identity"
 )
@@ -109,38 +103,4 @@ func (d StoredDex) Sign(ctx context.Context, claims identity.Claims) (string, er
 		return "", err
 	}
 	return jwt.Signed(signer).Claims(claims).Serialize()
-}
-
-// FindIssuer looks for Dex's configuration among the namespace's ConfigMaps, and
-// then its Secrets.
-func (d StoredDex) FindIssuer(ctx context.Context) (string, error) {
-	for _, resource := range []string{"configmaps", "secrets"} {
-		list, err := d.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: resource}).Namespace(d.namespace).List(ctx, metav1.ListOptions{})
-		if apierrors.IsForbidden(err) {
-			continue
-		}
-		if err != nil {
-			return "", err
-		}
-		issuers := map[string]bool{}
-		for _, item := range list.Items {
-			data, _, _ := unstructured.NestedStringMap(item.Object, "data")
-			for _, value := range data {
-				text := []byte(value)
-				if resource == "secrets" {
-					text, _ = base64.StdEncoding.DecodeString(value)
-				}
-				var config struct{ Issuer string }
-				if yaml.Unmarshal(text, &config) == nil && strings.HasPrefix(config.Issuer, "http") {
-					issuers[config.Issuer] = true
-				}
-			}
-		}
-		if found := slices.Sorted(maps.Keys(issuers)); len(found) == 1 {
-			return found[0], nil
-		} else if len(found) > 1 {
-			return "", fmt.Errorf("the namespace %s names several issuers (%s); choose one with --issuer", d.namespace, strings.Join(found, ", "))
-		}
-	}
-	return "", fmt.Errorf("no configuration in the namespace %s names Dex's issuer; give it with --issuer", d.namespace)
 }

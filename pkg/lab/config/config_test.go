@@ -93,6 +93,8 @@ func TestAWrongFileIsRefusedWithLineAndCause(t *testing.T) {
 		{"tenants: false", "{}\ndex: {jwksMaxAge: 10}", `line 23: jwksMaxAge: "10" is not a length of time`},
 		{"tenants: false", "{}\nclients: [{id: app}]", `line 23: the client "app" needs either a secret or public: true`},
 		{"tenants: false", "{}\nclients: [{id: app, public: true, trustedPeers: [kubernets]}]", `did you mean "kubernetes"?`},
+		{"tenants: false", "{}\nclients: [{id: app, public: true, redirectURIs: ['localhost:7007/cb']}]", "needs a scheme"},
+		{"tenants: false", "{}\nconnectors: [{id: corp, type: lpad}]", `line 23: unknown connector type "lpad"; did you mean "ldap"?`},
 		{"# Leave", strings.Repeat("#", 9<<20), "larger than the limit of 8 MB"},
 	} {
 		if _, err := load(t, strings.Replace(sample, c[0], c[1], 1)); err == nil || !strings.Contains(err.Error(), c[2]) {

@@ -3,9 +3,11 @@ package config
 import (
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -79,6 +81,7 @@ func (c Config) validate() *problem {
 	port("dexPort", c.DexPort)
 	port("apiServerPort", c.APIServerPort)
 	p.require(c.DexPort == 0 || c.DexPort != c.APIServerPort, "apiServerPort", "dexPort and apiServerPort are both %d", c.DexPort)
+	p.require(c.Dex.IDTokenLifetime >= Duration(2*time.Second), "dex.idTokenLifetime", "idTokenLifetime must be 2s or more, since tokens count whole seconds")
 	p.require(len(c.Users) <= mostUsers, "users", "more than the limit of %d users", mostUsers)
 	p.require(len(c.Clients) <= mostClients, "clients", "more than the limit of %d clients", mostClients)
 	if p.first == nil {
@@ -144,6 +147,8 @@ func (c Config) validatePlatform(p *problems) {
 		"the lab has another use for the namespace %q", platform.Namespace)
 	p.require(platform.GatewayPort >= 1 && platform.GatewayPort <= 65535, "platform.gatewayPort", "gatewayPort must be from 1 to 65535, not %d", platform.GatewayPort)
 	p.require(!platform.GitHubSignIn.Enabled || platform.GitHubSignIn.ClientID != "", "platform.githubSignIn", "githubSignIn needs a clientId")
+	rootCA := platform.GitHubSignIn.RootCA
+	p.require(rootCA == "" || filepath.IsAbs(rootCA), "platform.githubSignIn.rootCA", "rootCA must be an absolute path, not %.80q", rootCA)
 }
 
 func (c Config) validateClients(p *problems) {
@@ -162,7 +167,7 @@ func (c Config) validateClients(p *problems) {
 		p.require(merged.Public != (merged.Secret != ""), at+"id", "the client %q needs either a secret or public: true", own.ID)
 		for j, uri := range own.RedirectURIs {
 			parsed, err := url.Parse(uri)
-			p.require(err == nil && (parsed.IsAbs() || uri == "/device/callback"), fmt.Sprintf("%sredirectURIs.%d", at, j), "the redirect URI %.80q needs a scheme, such as https://", uri)
+			p.require(err == nil && (parsed.IsAbs() && parsed.Opaque == "" || parsed.Scheme == "urn" || uri == "/device/callback"), fmt.Sprintf("%sredirectURIs.%d", at, j), "the redirect URI %.80q needs a scheme, such as https://", uri)
 		}
 		for j, peer := range own.TrustedPeers {
 			if _, ok := all[peer]; !ok && p.first == nil {

@@ -43,6 +43,8 @@ type Merged struct {
 	Path string
 	// Current is the context that kubectl now uses.
 	Current string
+	// Lost is the context that was current and is gone, if none took its place.
+	Lost string
 }
 
 // Check returns the error that Merge would, and changes nothing.
@@ -105,6 +107,7 @@ func merge(files []*file, entries Entries, choose bool) (Merged, error) {
 		// The current person was removed. Falling back to the administrator, or to
 		// another cluster, would run the next command with rights nobody asked for.
 		setCurrent(files, target, "")
+		return Merged{Path: target.path, Current: current(files), Lost: before}, nil
 	}
 	return Merged{Path: target.path, Current: current(files)}, nil
 }

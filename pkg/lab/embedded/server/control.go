@@ -60,7 +60,7 @@ func (s *server) sign(ctx context.Context, claims identity.Claims) (string, erro
 // Its callers share one fetch of the key set, so a client's first such token
 // could otherwise join a fetch from before the rotation, and be refused.
 func (s *server) teachKey(ctx context.Context) {
-	if s.dex.keysAreCached() {
+	if s.dex.KeysAreCached() {
 		return
 	}
 	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, time.Second, true, func(ctx context.Context) (bool, error) {

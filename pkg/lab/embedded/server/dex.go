@@ -65,7 +65,7 @@ func (d *dexService) configure(wanted identity.DexConfig) error {
 	return d.apply(wanted)
 }
 
-// refresh reads the Secrets again, and says which connectors lack theirs.
+// refresh reads the Secrets again, and says which connectors do not work.
 func (d *dexService) refresh() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -73,7 +73,7 @@ func (d *dexService) refresh() []string {
 		d.log.Error("cannot use a changed client secret", "err", err)
 		return []string{err.Error()}
 	}
-	return d.skipped
+	return append(d.Warnings(), d.skipped...)
 }
 
 func (d *dexService) apply(wanted identity.DexConfig) error {
@@ -138,11 +138,4 @@ func (d *dexService) followSecrets(secrets coreinformers.SecretInformer) error {
 		DeleteFunc: changed,
 	})
 	return err
-}
-
-// keysAreCached reports whether the user asked for stock Dex's rotation window.
-func (d *dexService) keysAreCached() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.serving.JWKSMaxAge > 0
 }

@@ -23,4 +23,9 @@ run kubectl --context agentlab-dev -n demo create configmap a
 forbidden kubectl --context agentlab-dev -n default get secrets
 run kubectl agentlab tenants-test
 run kubectl agentlab rotate-keys
+run kubectl reverser sync -A --repo ./state
+run kubectl --context agentlab-dev -n demo label configmap a team=web
+run kubectl reverser diff -A --repo ./state || [ $? = 1 ] # 1 is drift
+run kubectl reverser sync -A --repo ./state
+run git -C state --no-pager log --oneline
 run kubectl agentlab down

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/identity"
@@ -22,11 +23,13 @@ func (c *change) start(ctx context.Context) error {
 	if err := c.spawn(); err != nil {
 		return err
 	}
-	// The sign-in's bcrypt can run while the API server builds itself.
-	go func() { _, _ = c.Lab.Token(ctx, c.Lab.Config.Users[0].Username) }()
-
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	var early sync.WaitGroup
+	defer early.Wait()
 	defer cancel()
+	// The sign-in's bcrypt can run while the API server builds itself.
+	early.Go(func() { _, _ = c.Lab.Token(ctx, c.Lab.Config.Users[0].Username) })
+
 	for {
 		err := c.configureDex(ctx)
 		if timeout, ok := errors.AsType[net.Error](err); !ok || !timeout.Timeout() || ctx.Err() != nil {

@@ -102,7 +102,7 @@ func (f *dexFlags) checkTrust(ctx context.Context, io streams, proof *rotation.P
 	if f.namespace == "" {
 		return nil
 	}
-	candidates := append([]string{config.KubernetesClient}, f.clients...)
+	candidates := slices.Compact(slices.Sorted(slices.Values(append(f.clients, config.KubernetesClient))))
 	if f.audience != "" {
 		candidates = []string{f.audience}
 	}

@@ -35,6 +35,8 @@ type Environment struct {
 	// Endpoints has the address of each endpoint that the lab has so far, which
 	// includes those of the services listed before this one.
 	Endpoints map[string]string
+	// Issuer is the URL of the lab's Dex.
+	Issuer string
 	// TLS serves the lab's certificate, which the PEM in CA verifies.
 	TLS   *tls.Config
 	CA    []byte

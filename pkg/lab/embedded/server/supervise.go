@@ -19,10 +19,11 @@ import (
 
 // addonSet starts and stops the services of add-ons.
 type addonSet struct {
-	life  context.Context
-	lab   folder.Folder
-	admin *rest.Config
-	certs *certificates
+	life   context.Context
+	lab    folder.Folder
+	issuer string
+	admin  *rest.Config
+	certs  *certificates
 
 	mu      sync.Mutex
 	running map[string]*runningAddon
@@ -75,9 +76,10 @@ func (s *addonSet) run(ctx context.Context, wanted []string) error {
 func (s *addonSet) start(ctx context.Context, addon *runningAddon, service Service) (err error) {
 	ready := make(chan struct{})
 	env := Environment{
-		TLS:   s.certs.config(),
-		Log:   slog.New(slog.NewTextHandler(os.Stderr, nil)).With("part", service.Name),
-		Ready: sync.OnceFunc(func() { close(ready) }),
+		Issuer: s.issuer,
+		TLS:    s.certs.config(),
+		Log:    slog.New(slog.NewTextHandler(os.Stderr, nil)).With("part", service.Name),
+		Ready:  sync.OnceFunc(func() { close(ready) }),
 	}
 	if env.CA, err = os.ReadFile(s.lab.CA()); err != nil {
 		return err

@@ -103,7 +103,11 @@ func missingPeople(people []Person) (notes []string, err error) {
 
 // begin starts a claim. Each %s in it is a list of namespaces.
 func (p *proof) begin(rule, claim string, namespaces ...[]string) {
+	const mostNamed = 6
 	for _, list := range namespaces {
+		if more := len(list) - mostNamed; more > 1 {
+			list = append(slices.Clip(list[:mostNamed]), fmt.Sprintf("and %d more", more))
+		}
 		claim = strings.Replace(claim, "%s", strings.Join(list, ", "), 1)
 	}
 	p.rule, p.claim = rule, claim

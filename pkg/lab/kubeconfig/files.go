@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"time"
 
@@ -48,8 +49,9 @@ type file struct {
 	config   *api.Config
 	exists   bool
 	writable bool
-	// before is the file as loaded, in the form that saving it would give.
-	before []byte
+	// text and loaded are the file before any change.
+	text   []byte
+	loaded *api.Config
 }
 
 func load(path string) (*file, error) {
@@ -62,8 +64,25 @@ func load(path string) (*file, error) {
 	if f.config, err = clientcmd.Load(text); err != nil {
 		return nil, fmt.Errorf("%s is not a kubeconfig that kubectl can read: %w", path, err)
 	}
-	f.before, err = clientcmd.Write(*f.config)
-	return f, err
+	f.text, f.loaded = text, f.config.DeepCopy()
+	return f, nil
+}
+
+// newText returns what to save, or nil if the file would mean what it does now.
+// Encoding is slow, so the cheap comparisons come first.
+func (f *file) newText() ([]byte, error) {
+	if reflect.DeepEqual(f.config, f.loaded) {
+		return nil, nil
+	}
+	after, err := clientcmd.Write(*f.config)
+	if err != nil || bytes.Equal(after, f.text) {
+		return nil, err
+	}
+	before, err := clientcmd.Write(*f.loaded)
+	if err != nil || bytes.Equal(after, before) {
+		return nil, err
+	}
+	return after, nil
 }
 
 // writable honours the file's mode even for root, and even though replacing a
@@ -87,10 +106,7 @@ func canCreateIn(dir string) bool {
 	return err == nil && errors.Join(probe.Close(), os.Remove(probe.Name())) == nil
 }
 
-// plan loads the files, lets change edit them, and returns the new content of
-// those that differ.
-func (paths Files) plan(change func([]*file) error) (map[string][]byte, error) {
-	var files []*file
+func (paths Files) load() (files []*file, err error) {
 	for _, path := range paths {
 		f, err := load(path)
 		if err != nil {
@@ -98,16 +114,26 @@ func (paths Files) plan(change func([]*file) error) (map[string][]byte, error) {
 		}
 		files = append(files, f)
 	}
+	return files, nil
+}
+
+// plan loads the files, lets change edit them, and returns the new content of
+// those that differ.
+func (paths Files) plan(change func([]*file) error) (map[string][]byte, error) {
+	files, err := paths.load()
+	if err != nil {
+		return nil, err
+	}
 	if err := change(files); err != nil {
 		return nil, err
 	}
 	changed := map[string][]byte{}
 	for _, f := range files {
-		after, err := clientcmd.Write(*f.config)
+		after, err := f.newText()
 		switch {
 		case err != nil:
 			return nil, err
-		case bytes.Equal(after, f.before):
+		case after == nil:
 		case !f.writable:
 			return nil, fmt.Errorf("%s is read-only and has entries of this lab that must change; make it writable", f.path)
 		default:

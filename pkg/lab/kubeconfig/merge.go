@@ -47,12 +47,12 @@ type Merged struct {
 	Lost string
 }
 
-// Check returns the error that Merge would, and changes nothing.
+// Check says whether the files have room for the entries, and changes nothing.
 func (paths Files) Check(entries Entries) error {
-	_, err := paths.plan(func(files []*file) error {
-		_, err := merge(files, entries, true)
-		return err
-	})
+	files, err := paths.load()
+	if err == nil {
+		_, err = merge(files, entries, true)
+	}
 	return err
 }
 

@@ -4,6 +4,8 @@ package main
 import (
 	"os"
 
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // whoami reads any kubeconfig that kubectl can
+
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab"
 )
 

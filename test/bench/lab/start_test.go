@@ -13,7 +13,7 @@ import (
 
 func TestStart(t *testing.T) {
 	var stock, fresh, tenants, again []time.Duration
-	for range 5 {
+	for range 9 {
 		t.Run("stock", func(t *testing.T) {
 			sh := harness.NewShell(t)
 			plane := sh.NewStock()

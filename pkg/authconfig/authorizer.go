@@ -14,6 +14,8 @@ const maxNesting = 16
 // decide, and any other error says why it denies.
 type authorizer interface {
 	authorize(ctx context.Context, request *canonicalRequest, identity *Identity, trace *trace) error
+	// inputs are all that its verdict depends on.
+	inputs() []keyField
 }
 
 func compileAuthorizers(modules []Module, depth int) ([]labelled[authorizer], error) {
@@ -76,7 +78,16 @@ func (children allOf) authorize(ctx context.Context, request *canonicalRequest, 
 	return nil
 }
 
+func (children allOf) inputs() (fields []keyField) {
+	for _, child := range children {
+		fields = append(fields, child.module.inputs()...)
+	}
+	return fields
+}
+
 type anyOf []labelled[authorizer]
+
+func (children anyOf) inputs() []keyField { return allOf(children).inputs() }
 
 func (children anyOf) authorize(ctx context.Context, request *canonicalRequest, identity *Identity, trace *trace) error {
 	var reasons []string

@@ -16,15 +16,13 @@ import (
 
 const knownVerdicts = 100_000
 
-// verdictCache remembers what the authorizers said. Identifiers run for every
-// request, and each engine starts with an empty cache. A nil one remembers
-// nothing.
+// verdictCache remembers what the authorizers said. Its key has all that they
+// read, whatever the settings list, so it can change the time that a verdict
+// takes and never the verdict. A nil one remembers nothing.
 type verdictCache struct {
 	key              []keyField
 	ttl, negativeTTL time.Duration
-	// staleFor is how long past its time a verdict may cover for an error.
-	staleFor time.Duration
-	verdicts *lru.Cache[[sha256.Size]byte, verdict]
+	verdicts         *lru.Cache[[sha256.Size]byte, verdict]
 }
 
 type keyField func(*canonicalRequest, *Identity) string
@@ -34,7 +32,7 @@ type verdict struct {
 	expiry time.Time
 }
 
-func newVerdictCache(settings *Cache) (*verdictCache, error) {
+func newVerdictCache(settings *Cache, authorizers authorizer) (*verdictCache, error) {
 	if settings == nil {
 		return nil, nil
 	}
@@ -55,12 +53,10 @@ func newVerdictCache(settings *Cache) (*verdictCache, error) {
 	var errs [3]error
 	c.ttl, errs[0] = parseDuration("ttl", settings.TTL, 0)
 	c.negativeTTL, errs[1] = parseDuration("negativeTtl", settings.NegativeTTL, 5*time.Second)
-	c.staleFor, errs[2] = parseDuration("maxStaleness", settings.MaxStaleness, 5*time.Minute)
+	// No verdict is ever served stale: what made one would make it again.
+	_, errs[2] = parseDuration("maxStaleness", settings.MaxStaleness, 0)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
-	}
-	if !settings.ServeStaleOnError {
-		c.staleFor = 0
 	}
 	for _, name := range settings.Key {
 		field, err := newKeyField(name)
@@ -72,6 +68,7 @@ func newVerdictCache(settings *Cache) (*verdictCache, error) {
 	if c.ttl == 0 || len(c.key) == 0 {
 		return nil, nil
 	}
+	c.key = append(c.key, authorizers.inputs()...)
 	var err error
 	c.verdicts, err = lru.New[[sha256.Size]byte, verdict](knownVerdicts)
 	return c, err
@@ -91,7 +88,7 @@ func newKeyField(name string) (keyField, error) {
 		return func(r *canonicalRequest, _ *Identity) string { return url.PathEscape(r.Path) + "?" + r.query }, nil
 	}
 	if claim, ok := strings.CutPrefix(name, "claim:"); ok && claim != "" {
-		return func(_ *canonicalRequest, i *Identity) string { return claimJSON(i.Claims[claim]) }, nil
+		return claimField(claim), nil
 	}
 	if header, ok := strings.CutPrefix(name, "header:"); ok {
 		header, err := headerName(header)
@@ -100,12 +97,17 @@ func newKeyField(name string) (keyField, error) {
 	return nil, fmt.Errorf("%q is none of sub, tenant, method, host, path, header:NAME and claim:NAME", name)
 }
 
-// keyOf always includes the identifier, since two can know the same subject.
-// Each field goes in with its length, so that none can run into the next.
+func claimField(name string) keyField {
+	return func(_ *canonicalRequest, i *Identity) string { return keyText(i.Claims[name]) }
+}
+
+// keyText keeps apart what JSON would not, such as bytes that are not UTF-8.
+func keyText(value any) string { return fmt.Sprintf("%#v", value) }
+
+// keyOf takes each field with its length, so that none can run into the next.
 func (c *verdictCache) keyOf(request *canonicalRequest, identity *Identity) [sha256.Size]byte {
 	encoded := make([]byte, 0, 512)
 	add := func(value string) { encoded = append(binary.AppendUvarint(encoded, uint64(len(value))), value...) }
-	add(identity.Source)
 	for _, field := range c.key {
 		add(field(request, identity))
 	}
@@ -117,17 +119,13 @@ func (c *verdictCache) authorize(ctx context.Context, authorizers authorizer, re
 		return authorizers.authorize(ctx, request, identity, trace)
 	}
 	key, now := c.keyOf(request, identity), time.Now()
-	known, ok := c.verdicts.Get(key)
-	if ok && now.Before(known.expiry) {
+	if known, ok := c.verdicts.Get(key); ok && now.Before(known.expiry) {
 		return known.denial
 	}
 
 	err := authorizers.authorize(ctx, request, identity, nil)
 	switch {
-	case errors.Is(err, ErrUnavailable):
-		if ok && now.Sub(known.expiry) < c.staleFor {
-			return known.denial
-		}
+	case errors.Is(err, ErrUnavailable): // That is no verdict.
 	case err != nil:
 		c.verdicts.Add(key, verdict{denial: err, expiry: now.Add(c.negativeTTL)})
 	default:

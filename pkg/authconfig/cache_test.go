@@ -1,83 +1,55 @@
 package authconfig_test
 
 import (
+	"fmt"
 	"testing"
-	"testing/synctest"
-	"time"
+
+	"pgregory.net/rapid"
 
 	"github.com/agentlab/agentlab/pkg/authconfig"
 	"github.com/agentlab/agentlab/pkg/authconfig/authtest"
 )
 
-// byHeader goes by a header that no cache key here has, which shows whether a
-// verdict was made anew. Without the header, it fails.
-const byHeader = keys + `authorizers: [{type: cel, config: {expression: 'request.headers["x-verdict"] == "allow"'}}]
+func TestTheCacheNeverChangesAVerdict(t *testing.T) {
+	// "demoted" is dev again, with a credential that has lost its role.
+	const identifiers = `
+identifiers:
+- {name: a, type: apikey, config: {static: {dev: {subject: dev, roles: [developers]}, demoted: dev, viewer: viewer}}}
+- {name: b, type: apikey, config: {headerName: X-Other, static: {dev: dev}}}
 `
-
-func asking(key, verdict string) *authconfig.Request {
-	request := withKey(key)
-	if verdict != "" {
-		request.Headers["x-verdict"] = verdict
-	}
-	return request
-}
-
-func TestVerdictsLastForTheirTTL(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		engine := authtest.Engine(t, byHeader+"cache: {ttl: 1m, key: [sub], backend: memory}")
-		expect(t, engine, asking("dev-key", "allow"), 200)
-		expect(t, engine, asking("viewer-key", "deny"), 403)
-		expect(t, engine, asking("viewer-key", "allow"), 403)
-		expect(t, engine, asking("wrong", "allow"), 401)
-		time.Sleep(5 * time.Second)
-		expect(t, engine, asking("viewer-key", "allow"), 200)
-		expect(t, engine, asking("dev-key", "deny"), 200)
-		time.Sleep(55 * time.Second)
-		expect(t, engine, asking("dev-key", ""), 503)
-		expect(t, engine, asking("dev-key", "deny"), 403)
-	})
-}
-
-func TestWithoutATTLOrAKeyNothingIsCached(t *testing.T) {
-	for _, cache := range []string{"cache: {key: [sub]}", "cache: {ttl: 1m}", "cache: {ttl: 0s, key: [sub]}"} {
-		engine := authtest.Engine(t, byHeader+cache)
-		expect(t, engine, asking("dev-key", "allow"), 200)
-		expect(t, engine, asking("dev-key", "deny"), 403)
-	}
-}
-
-func TestEachKeyFieldSeparatesVerdicts(t *testing.T) {
-	engine := authtest.Engine(t, byHeader+`cache: {ttl: 1h, key: [tenant, method, host, path, "header:X-A", "header:X-B", "claim:roles"]}`)
-	request := func(verdict string) *authconfig.Request {
-		r := asking("dev-key", verdict)
-		r.Headers["x-a"] = "ab"
-		return r
-	}
-	expect(t, engine, request("allow"), 200)
-	expect(t, engine, request("deny"), 200)
-	for _, change := range []func(*authconfig.Request){
-		func(r *authconfig.Request) { r.Tenant = "t" },
-		func(r *authconfig.Request) { r.Method = "PUT" },
-		func(r *authconfig.Request) { r.Host = "other.test" },
-		func(r *authconfig.Request) { r.Path = "/other" },
-		func(r *authconfig.Request) { r.Path = "/?query" },
-		func(r *authconfig.Request) { r.Headers["x-a"], r.Headers["x-b"] = "a", "b" },
-		func(r *authconfig.Request) { r.Headers["x-api-key"] = "viewer-key" },
+	const byRole = `{type: rbac, config: {allow: [developers]}}`
+	authorizers := []string{byRole}
+	for _, expression := range []string{
+		`identity.subject == "dev"`, `identity.source == "a"`, `"developers" in identity.claims.roles`,
+		`identity.claims.exists(name, identity.claims[name] == "viewer")`, `identity["subject"] == "dev"`,
+		`request.method == "GET"`, `request.host == "a.test"`, `request.path == "/a"`, `request.query == ""`,
+		`request.tenantId == "a"`, `.request.path == "/a"`, `[request].all(r, r.path == "/a")`,
+		`[1].all(request, .request.path == "/a")`, `request.?path.orValue("") == "/a"`,
+		`request.headers["a"] == "a"`, `"a" in request.headers`, `has(request.headers.a)`, `size(request.headers) == 2`,
+		`request.headers[?"a"].orValue("a") == "a"`, `request.tenantId in request.headers`,
+		`request.headers[request.tenantId] == "a"`, `context.?a.orValue("") == "a"`,
 	} {
-		changed := request("deny")
-		change(changed)
-		expect(t, engine, changed, 403)
+		rule := fmt.Sprintf(`{type: cel, config: {expression: '%s'}}`, expression)
+		authorizers = append(authorizers, rule, `{type: composite, config: {anyOf: [`+byRole+`, `+rule+`]}}`)
 	}
-}
 
-func TestAStaleVerdictCoversForAnErrorOnlyWhenAsked(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		engine := authtest.Engine(t, byHeader+"cache: {ttl: 1m, key: [sub], serveStaleOnError: true, maxStaleness: 1m}")
-		expect(t, engine, asking("dev-key", "allow"), 200)
-		time.Sleep(90 * time.Second)
-		expect(t, engine, asking("dev-key", ""), 200)
-		expect(t, engine, asking("viewer-key", ""), 503)
-		time.Sleep(30 * time.Second)
-		expect(t, engine, asking("dev-key", ""), 503)
-	})
+	for _, authorizer := range authorizers {
+		policy := identifiers + "authorizers: [" + authorizer + "]\n"
+		plain := authtest.Engine(t, policy)
+		cached := authtest.Engine(t, policy+`cache: {ttl: 1h, negativeTtl: 1h, key: ["header:X-Never"], serveStaleOnError: true}`)
+		rapid.Check(t, func(r *rapid.T) {
+			pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(r, "part") }
+			request := &authconfig.Request{
+				Method: pick("GET", "PUT"), Host: pick("a.test", "b.test"), Path: pick("/a", "/b", "/a?q"), Tenant: pick("a", "b"),
+				Headers: authconfig.Headers{pick("x-api-key", "x-other"): pick("dev", "demoted", "viewer")},
+				Context: map[string]string{pick("a", "b"): pick("a", "b")},
+			}
+			for range rapid.IntRange(0, 2).Draw(r, "headers") {
+				request.Headers[pick("a", "b")] = pick("a", "b", "")
+			}
+			if got, want := cached.Decide(t.Context(), request), plain.Decide(t.Context(), request); got.Status != want.Status {
+				r.Fatalf("%s gave %+v a %d with the cache, and a %d without", authorizer, request, got.Status, want.Status)
+			}
+		})
+	}
 }

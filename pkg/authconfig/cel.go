@@ -46,7 +46,12 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(options...)
 })
 
-type celRule struct{ program cel.Program }
+type celRule struct {
+	program cel.Program
+	reads   []keyField
+}
+
+func (r celRule) inputs() []keyField { return r.reads }
 
 func newCEL(module Module) (authorizer, error) {
 	var settings struct {
@@ -58,14 +63,14 @@ func newCEL(module Module) (authorizer, error) {
 	if strings.TrimSpace(settings.Expression) == "" {
 		return nil, errors.New("expression is required")
 	}
-	program, err := compileCEL(settings.Expression)
+	rule, err := compileCEL(settings.Expression)
 	if err != nil {
 		return nil, fmt.Errorf("expression: %w", err)
 	}
-	return celRule{program: program}, nil
+	return rule, nil
 }
 
-func compileCEL(expression string) (cel.Program, error) {
+func compileCEL(expression string) (authorizer, error) {
 	env, err := celEnvironment()
 	if err != nil {
 		return nil, err
@@ -81,7 +86,8 @@ func compileCEL(expression string) (cel.Program, error) {
 	if err := checkCELFields(checked.NativeRep()); err != nil {
 		return nil, err
 	}
-	return env.Program(checked, cel.CostLimit(celCostLimit), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(checked, cel.CostLimit(celCostLimit), cel.EvalOptions(cel.OptOptimize))
+	return celRule{program: program, reads: celInputs(checked.NativeRep())}, err
 }
 
 // checkCELFields finds a misspelt field now, and not at each request.

@@ -76,14 +76,14 @@ func (c Compiler) Compile(ctx context.Context, cfg *AuthConfig) (*Engine, error)
 	if e.limiter, err = newLimiter(cfg.RateLimit, c.Previous.limiter); err != nil {
 		return nil, fmt.Errorf("rateLimit: %w", err)
 	}
-	if e.verdicts, err = newVerdictCache(cfg.Cache); err != nil {
-		return nil, fmt.Errorf("cache: %w", err)
-	}
 	if e.identifiers, err = compileAll("identifier", cfg.Identifiers, run.identifier); err != nil {
 		return nil, err
 	}
 	if e.authorizers, err = compileAuthorizers(cfg.Authorizers, 0); err != nil {
 		return nil, err
+	}
+	if e.verdicts, err = newVerdictCache(cfg.Cache, e.authorizers); err != nil {
+		return nil, fmt.Errorf("cache: %w", err)
 	}
 	if e.mutators, err = compileAll("response", cfg.Response, newMutator); err != nil {
 		return nil, err

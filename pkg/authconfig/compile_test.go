@@ -63,6 +63,7 @@ func TestCompileNamesWhatItRefuses(t *testing.T) {
 		{authorizer("{name: a, type: opa}"), `authorizer "a": type "opa" is not implemented`},
 		{authorizer("{type: rbac, config: {deny: [x]}}"), `unknown field "deny"`},
 		{authorizer("{type: rbac, config: {rolesFrom: groups}}"), `rolesFrom: "groups"`},
+		{authorizer("{type: rbac, config: {allow: [a, null]}}"), "an empty role"},
 		{authorizer("{type: cel}"), "expression is required"},
 		{authorizer("{type: cel, config: {expression: '1 +'}}"), "line 1, column 4"},
 		{authorizer("{type: cel, config: {expression: 'request.path'}}"), "string, not bool"},

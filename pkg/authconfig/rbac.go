@@ -2,6 +2,7 @@ package authconfig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -26,10 +27,15 @@ func newRBAC(module Module) (authorizer, error) {
 	}
 	r := rbac{claim: claim, allowed: make(map[string]bool, len(settings.Allow))}
 	for _, role := range settings.Allow {
+		if role == "" {
+			return nil, errors.New("allow has an empty role")
+		}
 		r.allowed[role] = true
 	}
 	return r, nil
 }
+
+func (r rbac) inputs() []keyField { return []keyField{claimField(r.claim)} }
 
 func (r rbac) authorize(_ context.Context, _ *canonicalRequest, identity *Identity, _ *trace) error {
 	roles := claimStrings(identity.Claims[r.claim])

@@ -71,7 +71,7 @@ func (e *Engine) enforce(ctx context.Context, raw *Request, trace *trace) Decisi
 		return refusal(http.StatusUnauthorized, err)
 	}
 	decision := Decision{Status: http.StatusOK}
-	if err := e.verdicts.authorize(ctx, e.authorizers, request, identity, trace); err != nil {
+	if err := e.authorize(ctx, request, identity, trace); err != nil {
 		decision = refusal(http.StatusForbidden, err)
 	} else if err := e.mutate(&decision, request, identity); err != nil {
 		trace.add("response", Failed, "%v", err)
@@ -79,4 +79,20 @@ func (e *Engine) enforce(ctx context.Context, raw *Request, trace *trace) Decisi
 	}
 	decision.Identity = identity
 	return decision
+}
+
+// authorize allows a path only if it would allow each reading of it.
+func (e *Engine) authorize(ctx context.Context, request *canonicalRequest, identity *Identity, trace *trace) error {
+	if err := e.verdicts.authorize(ctx, e.authorizers, request, identity, trace); err != nil {
+		return err
+	}
+	for _, path := range request.otherPaths {
+		other := *request
+		other.Path = path
+		label := fmt.Sprintf("the path read as %.200q", path)
+		if err := trace.around(label, func() error { return e.verdicts.authorize(ctx, e.authorizers, &other, identity, trace) }); err != nil {
+			return fmt.Errorf("%s: %w", label, err)
+		}
+	}
+	return nil
 }

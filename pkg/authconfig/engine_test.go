@@ -104,6 +104,26 @@ func TestNoSpellingOfAPathGetsPastARule(t *testing.T) {
 	})
 }
 
+func TestAPathMustPassHoweverABackendReadsIt(t *testing.T) {
+	for rule, targets := range map[string]map[string]int{
+		`!request.path.startsWith("/admin/") || request.path.endsWith(".css")`: {
+			"/shop;session=1/cart": 200, `/shop\cart`: 200, "/admin/a.css": 200,
+			"/;x/admin/users": 403, "/admin;x/users": 403, "/admin%3Bx/users": 403, "/admin;x%2Fy/users": 403,
+			"/admin/users;.css": 403, `/\admin/users`: 403, "/admin%5Cusers": 403,
+		},
+		`request.path.startsWith("/teams/a/")`: {
+			"/teams/a/group%2Fproject": 200, "/teams/a%2Fb/secrets": 403, "/teams/a%2fb/secrets": 403, `/teams/a\b/secrets`: 403,
+		},
+	} {
+		engine := authtest.Engine(t, keys+`authorizers: [{type: cel, config: {expression: '`+rule+`'}}]`)
+		for target, status := range targets {
+			request := withKey("dev-key")
+			request.Path = target
+			expect(t, engine, request, status)
+		}
+	}
+}
+
 func TestFirstMatchTriesTheNextIdentifierOnlyForAnAbsentCredential(t *testing.T) {
 	two := keys + "- {name: second, type: apikey, config: {headerName: X-Second, static: {other: {subject: bot, roles: [bots]}}}}" + anyone
 	request := func(headers authconfig.Headers) *authconfig.Request { return &authconfig.Request{Headers: headers} }

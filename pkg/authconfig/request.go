@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"net/url"
 	"strconv"
 	"strings"
 	"unicode"
@@ -61,6 +60,8 @@ func (h Headers) Add(name, value string) {
 type canonicalRequest struct {
 	Request
 	port, query string
+	// otherPaths are what some backends would take Path for.
+	otherPaths []string
 }
 
 func canonical(request *Request) (*canonicalRequest, error) {
@@ -70,9 +71,12 @@ func canonical(request *Request) (*canonicalRequest, error) {
 	if c.Host, c.port, err = splitHost(c.Host); err != nil {
 		return nil, err
 	}
-	if c.Path, c.query, err = splitPath(c.Path); err != nil {
+	escaped, query, _ := strings.Cut(c.Path, "?")
+	paths, err := readPath(escaped)
+	if err != nil {
 		return nil, err
 	}
+	c.Path, c.otherPaths, c.query = paths[0], paths[1:], query
 	unprintable := func(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
 	if len(c.Tenant) > maxTenantLength || strings.ContainsFunc(c.Tenant, unprintable) {
 		return nil, fmt.Errorf("the tenant must be printable, and at most %d bytes", maxTenantLength)
@@ -105,27 +109,4 @@ func splitHost(authority string) (host, port string, err error) {
 		return "", "", errMalformedHost
 	}
 	return strings.ToLower(strings.TrimSuffix(host, ".")), port, nil
-}
-
-// splitPath decodes the path and merges its slashes. It refuses dot segments
-// rather than resolve them: backends disagree on where /public/../admin,
-// /public/..;/admin and /public\..\admin lead.
-func splitPath(target string) (path, query string, err error) {
-	escaped, query, _ := strings.Cut(target, "?")
-	if escaped != "" && escaped != "*" && escaped[0] != '/' {
-		return "", "", errors.New("the path must start with a slash")
-	}
-	path, err = url.PathUnescape(escaped)
-	if err != nil || strings.Contains(escaped, "#") || strings.ContainsFunc(path, unicode.IsControl) {
-		return "", "", errors.New("the path is malformed")
-	}
-	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
-		if name, _, _ := strings.Cut(segment, ";"); name == "." || name == ".." {
-			return "", "", errors.New("the path has a dot segment")
-		}
-	}
-	for strings.Contains(path, "//") {
-		path = strings.ReplaceAll(path, "//", "/")
-	}
-	return path, query, nil
 }

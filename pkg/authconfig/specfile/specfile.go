@@ -22,6 +22,8 @@ import (
 // MegabyteLimit is the size of the largest file.
 const MegabyteLimit = 16
 
+const apiVersion = "lightweightauth.io/v1alpha1"
+
 // File is what a file defines. Objects of other API groups are passed over.
 type File struct {
 	// AuthConfigs are keyed by NAMESPACE/NAME. Where either part is not given,
@@ -111,18 +113,37 @@ func (f File) add(encoded []byte) error {
 		return errors.New("a document has a spec but no kind; add kind: AuthConfig")
 	case kind == "":
 		return define(f.AuthConfigs, "AuthConfig", name, encoded)
-	case kind == "authconfig":
-		return define(f.AuthConfigs, "AuthConfig", name, o.Spec)
-	case kind == "identityprovider":
-		return define(f.Providers, "IdentityProvider", o.Metadata.Name, o.Spec)
 	case strings.HasSuffix(kind, "list"):
 		for _, item := range o.Items {
 			if err := f.add(item); err != nil {
 				return err
 			}
 		}
-	case strings.HasPrefix(o.APIVersion, "lightweightauth.io/"):
+	case o.APIVersion != "" && !strings.HasPrefix(strings.ToLower(o.APIVersion), "lightweightauth"):
+	case kind == "authconfig":
+		return cmp.Or(o.checkEnvelope(encoded), define(f.AuthConfigs, "AuthConfig", name, o.Spec))
+	case kind == "identityprovider":
+		return cmp.Or(o.checkEnvelope(encoded), define(f.Providers, "IdentityProvider", o.Metadata.Name, o.Spec))
+	case o.APIVersion != "":
 		return suggest.Unknown("kind", o.Kind, []string{"AuthConfig", "IdentityProvider"})
+	}
+	return nil
+}
+
+// checkEnvelope refuses what kubectl would. A key that has slipped out of the
+// spec by its indentation, such as hosts, must not go unenforced.
+func (o object) checkEnvelope(encoded []byte) error {
+	if o.APIVersion != "" && o.APIVersion != apiVersion {
+		return suggest.Unknown("apiVersion", o.APIVersion, []string{apiVersion})
+	}
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(encoded, &members); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "spec", "status"}, key) {
+			return fmt.Errorf("%s %s: unknown field %q; settings go under spec", o.Kind, cmp.Or(o.Metadata.Name, "default"), key)
+		}
 	}
 	return nil
 }

@@ -26,8 +26,9 @@ func TestFilesReadAsKubectlReadsThem(t *testing.T) {
 	for text, name := range map[string]string{
 		object:                                   "demo/lab",
 		strings.ReplaceAll(object, "\n", "\r\n"): "demo/lab",
-		"---\n---\n# nothing\n---\nkind: Namespace\nspec: {}\n---\n" + object + "---\n":               "demo/lab",
-		`{"kind":"List","items":[{"kind":"AuthConfig","metadata":{"name":"a"},"spec":` + want + `}]}`: "default/a",
+		"---\n---\n# nothing\n---\nkind: Namespace\nspec: {}\n---\n" + object + "---\n":                          "demo/lab",
+		`{"kind":"List","items":[{"kind":"AuthConfig","metadata":{"name":"a"},"spec":` + want + `}]}`:            "default/a",
+		object + "status: {ready: true}\n---\n{apiVersion: example.com/v1, kind: AuthConfig, spec: {theirs: 1}}": "demo/lab",
 		want: "default/default",
 	} {
 		file, err := specfile.Parse("f.yaml", []byte(text))
@@ -55,6 +56,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		object + "  rateLimit: {default: {rps: ten}}":         "rateLimit.default.rps must be a number, not string",
 		object + "  rateLimit: {bucketIdleTTL: 5m}":           "bucketIdleTTL must be a whole number of nanoseconds",
 		object + "  host: [a]":                                `AuthConfig demo/lab: unknown field "host"`,
+		object + "hosts: [a]":                                 `AuthConfig lab: unknown field "hosts"; settings go under spec`,
+		strings.Replace(object, "v1alpha1", "v1", 1):          `unknown apiVersion "lightweightauth.io/v1"`,
 		object + "  hosts: just.one":                          "hosts must be a list",
 	} {
 		if _, err := specfile.Parse("f.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {

@@ -32,6 +32,9 @@ type FollowOptions struct {
 // apply gets one snapshot at a time, always the latest, and never the one that
 // it already runs. If it returns an error it must go on running the last one
 // that it accepted. Either way the server is told. See also Retry.
+//
+// When the server answers PermissionDenied, apply gets a withdrawn snapshot: a
+// subscriber that may not read the configuration would never hear of its end.
 func Follow(ctx context.Context, target string, options FollowOptions, apply func(context.Context, Snapshot) error) error {
 	options.Backoff = options.Backoff.withDefaults()
 	conn, err := grpc.NewClient(target, append(followDialOptions(options.Backoff), options.DialOptions...)...)
@@ -77,6 +80,9 @@ func (f *follower) run(ctx context.Context) error {
 			if err := f.options.Disconnected(err); err != nil {
 				return err
 			}
+		}
+		if status.Code(err) == codes.PermissionDenied {
+			f.post(delivery{snapshot: Snapshot{withdrawn: true}, report: func(*wire.Report) {}})
 		}
 		// A server that sends one snapshot and then fails is still failing.
 		if time.Since(opened) > f.options.Backoff.Max {
@@ -126,11 +132,16 @@ func (f *follower) deliver(stream grpc.ClientStream, report func(*wire.Report)) 
 			connected()
 			connected = nil
 		}
-		select {
-		case <-f.inbox:
-		default:
-		}
-		f.inbox <- delivery{snapshot: snapshot, report: report}
+		f.post(delivery{snapshot: snapshot, report: report})
 		return nil
 	})
+}
+
+// post replaces whatever the applier has yet to take.
+func (f *follower) post(latest delivery) {
+	select {
+	case <-f.inbox:
+	default:
+	}
+	f.inbox <- latest
 }

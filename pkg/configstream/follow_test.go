@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/agentlab/agentlab/pkg/configstream"
 )
@@ -144,4 +146,31 @@ func TestFollowBacksOffFromAServerThatRefusesIt(t *testing.T) {
 		}
 		previous = attempt
 	}
+}
+
+func TestFollowDropsOnlyAConfigurationThatItMayNoLongerRead(t *testing.T) {
+	broker := configstream.NewBroker()
+	publish(t, broker, labelled("a"))
+	var answer, breaks atomic.Uint32
+	judge := func(context.Context) error { return status.Error(codes.Code(answer.Load()), "no") }
+	server := serve(t, configstream.NewServer(nil, judge, configstream.WithRecheckInterval(time.Millisecond),
+		configstream.WithScope(func(context.Context, configstream.Request) (configstream.Grant, error) {
+			return configstream.Grant{Broker: broker, Recheck: func(ctx context.Context, _ time.Time) error { return judge(ctx) }}, nil
+		})))
+	sub := follow(t, server.address, configstream.FollowOptions{Disconnected: func(error) error { breaks.Add(1); return nil }}, nil)
+	sub.expect(t, "a")
+
+	for _, passing := range []codes.Code{codes.Unavailable, codes.Unauthenticated} {
+		before := breaks.Load()
+		answer.Store(uint32(passing))
+		eventually(t, "it has been refused", func() bool { return breaks.Load() > before+2 })
+	}
+	answer.Store(uint32(codes.OK))
+	publish(t, broker, labelled("b"))
+	sub.expect(t, "b")
+
+	answer.Store(uint32(codes.PermissionDenied))
+	sub.expect(t, "withdrawn")
+	answer.Store(uint32(codes.OK))
+	sub.expect(t, "b")
 }

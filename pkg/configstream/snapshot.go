@@ -22,7 +22,8 @@ type Snapshot struct {
 }
 
 // Withdrawn reports that the configuration does not exist, because it was
-// deleted or has yet to be made. A gateway should then allow nothing.
+// deleted or has yet to be made, or that Follow was refused it. A gateway
+// should then allow nothing.
 func (s Snapshot) Withdrawn() bool { return s.withdrawn }
 
 // Config decodes a copy of the configuration, which the caller owns.

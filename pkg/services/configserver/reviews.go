@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -123,7 +124,12 @@ func (r *reviews) right(who user, namespace, name string) check {
 	key := fmt.Sprintf("%q %q %q %q %q %q", who.Username, who.UID, who.Groups, question.Extra, namespace, name)
 	ask := r.rights.about(key, func(ctx context.Context) (struct{}, error) {
 		review, err := r.access.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: question}, metav1.CreateOptions{})
-		if err == nil && !review.Status.Allowed {
+		switch {
+		case err != nil || review.Status.Allowed:
+		// A refusal closes gateways, which an authorizer's outage must not.
+		case review.Status.EvaluationError != "" && !review.Status.Denied:
+			err = errors.New("one of its authorizers failed")
+		default:
 			err = status.Errorf(codes.PermissionDenied, "%s may not get the AuthConfig %s/%s", who.Username, namespace, name)
 		}
 		return struct{}{}, err

@@ -51,7 +51,7 @@ func (f *follower) apply(ctx context.Context, snapshot configstream.Snapshot) er
 	if snapshot.Withdrawn() {
 		f.policy.Swap(nil)
 		f.metrics.snapshots.WithLabelValues("withdrawn").Inc()
-		f.Log.Warn("the AuthConfig does not exist; refusing every request")
+		f.Log.Warn("the AuthConfig does not exist, or this gateway may not get it; refusing every request")
 		return nil
 	}
 

@@ -104,6 +104,22 @@ func testRevocation(t *testing.T, c *cluster) {
 	c.apply(authConfig("default/guarded", "after", keyIdentifier))
 	admin.expect(t, "snapshot after")
 	busy.expect(t, "PermissionDenied")
+
+	// A binding outlives its ServiceAccount, so here only the token is revoked.
+	c.kubectl("create rolebinding edge --role edge --serviceaccount default:edge")
+	mayGet("yes")
+	orphan := c.subscribe(lazy, edge, "default/guarded")
+	orphan.expect(t, "snapshot after")
+	c.kubectl("delete serviceaccount edge")
+	harness.Eventually(t, func() error {
+		if got := c.endpoint(edge, eager).Status(t.Context(), "default/guarded")[0]; !strings.Contains(got.Error, "does not accept the token") {
+			return fmt.Errorf("got %+v", got)
+		}
+		return nil
+	})
+	c.apply(authConfig("default/guarded", "last", keyIdentifier))
+	admin.expect(t, "snapshot last")
+	orphan.expect(t, "Unauthenticated")
 }
 
 func testBrokenEdit(t *testing.T, c *cluster) {

@@ -30,8 +30,8 @@ type authority interface {
 	owner(ctx context.Context, token string, notBefore time.Time) (user, error)
 	// right returns the check of whether who may read an AuthConfig.
 	right(who user, namespace, name string) check
-	// tokenLag is how old an answer about the token of an open stream may be.
-	tokenLag() time.Duration
+	// tokenDue reports whether to ask again about the token of an open stream.
+	tokenDue(age time.Duration) bool
 }
 
 type check = func(ctx context.Context, notBefore time.Time) error
@@ -123,7 +123,7 @@ func (g *gate) scope(ctx context.Context, request configstream.Request) (configs
 func (g *gate) recheck(shown credential, mayRead check) check {
 	identified := time.Now()
 	return func(ctx context.Context, notBefore time.Time) error {
-		if now := time.Now(); shown.certificate != nil || identified.Before(notBefore.Add(-g.authority.tokenLag())) {
+		if now := time.Now(); shown.certificate != nil || g.authority.tokenDue(now.Sub(identified)) {
 			if _, err := g.identify(ctx, shown, notBefore); err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -30,6 +31,10 @@ const (
 	// cannot hold up the checks on streams that are open.
 	reviewsAtOnce = 16
 	knownAnswers  = 50_000
+	// An open stream's token is reviewed after maxTokenLag, and sooner with the
+	// spare reviews, of which there are so many a second and so many at once.
+	maxTokenLag           = time.Minute
+	spareRate, spareBurst = 50, 200
 )
 
 // reviews is the authority of a cluster: it asks the API server.
@@ -39,6 +44,7 @@ type reviews struct {
 
 	owners *questions[user]
 	rights *questions[struct{}]
+	spare  *rate.Limiter
 }
 
 // questions are reviews of one kind, and their last answers.
@@ -86,12 +92,13 @@ func newReviews(config *rest.Config) (*reviews, error) {
 	}
 	return &reviews{
 		tokens: authentication.TokenReviews(), access: authorization.SubjectAccessReviews(),
-		owners: newQuestions[user](), rights: newQuestions[struct{}](),
+		owners: newQuestions[user](), rights: newQuestions[struct{}](), spare: rate.NewLimiter(spareRate, spareBurst),
 	}, nil
 }
 
-// tokenLag is long because each pod has a token of its own, and so a review.
-func (*reviews) tokenLag() time.Duration { return time.Minute }
+// tokenDue checks a small fleet's tokens as often as its rights. Each pod has a
+// token of its own, and so a review, which for a large fleet is too many.
+func (r *reviews) tokenDue(age time.Duration) bool { return age >= maxTokenLag || r.spare.Allow() }
 
 func (r *reviews) owner(ctx context.Context, token string, notBefore time.Time) (user, error) {
 	return r.owners.about(token, func(ctx context.Context) (user, error) {

@@ -61,4 +61,4 @@ func (*tokenFile) right(user, string, string) check {
 	return func(context.Context, time.Time) error { return nil }
 }
 
-func (*tokenFile) tokenLag() time.Duration { return 0 }
+func (*tokenFile) tokenDue(time.Duration) bool { return true }

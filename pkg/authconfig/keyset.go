@@ -70,7 +70,7 @@ func (c *compilation) fetchKeys() error {
 	defer cancel()
 	for _, identifier := range c.engine.identifiers {
 		j, ok := identifier.module.(*jwtIdentifier)
-		if !ok || c.SkipFetch || j.keys.source.unreadCAs || j.keys.keys.Load() != nil {
+		if !ok || c.SkipFetch || j.keys.source.unreadCAs || j.keys.keys.Load() != nil || c.Previous.keySets[j.keys.source] != nil {
 			continue
 		}
 		if err := j.keys.load(ctx); err != nil {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,6 +34,7 @@ func TestService(t *testing.T) {
 		{"a revoked caller's stream ends", testRevocation},
 		{"a broken edit leaves the last good snapshot", testBrokenEdit},
 		{"an identity provider can come late or change or go down", testProviders},
+		{"a silent issuer holds up nobody else", testSilentIssuer},
 		{"replicas stand in for each other", testReplicas},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, lab.in(t)) })
@@ -187,11 +190,42 @@ spec: {issuerUrl: %q, trustedCAs: %q, audiences: [%s]}`, issuer.URL, issuer.CA, 
 	})
 	issuer.Down.Store(true)
 	late, _ := c.replica(nil)
-	c.subscribe(late, c.Config(), name).expect(t, "snapshot v1")
 	lateEdge, _ := c.gateway("late", name, late)
 	must(t, authorize(lateEdge, token).is(http.StatusServiceUnavailable))
+	lateSub := c.subscribe(late, c.Config(), name)
+	lateSub.expect(t, "snapshot v1")
+	c.apply(authConfig(name, "v2", `{type: jwt, config: {idpRef: corp}}`))
+	lateSub.expect(t, "snapshot v2")
 	issuer.Down.Store(false)
 	harness.Eventually(t, func() error { return authorize(lateEdge, token).is(http.StatusOK) })
+}
+
+func testSilentIssuer(t *testing.T, c *cluster) {
+	const stuck = 40
+	var waiting atomic.Int32
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		waiting.Add(1)
+		defer waiting.Add(-1)
+		<-r.Context().Done()
+	}))
+	t.Cleanup(silent.Close)
+	var manifests strings.Builder
+	for i := range stuck {
+		manifests.WriteString(authConfig(fmt.Sprint("kube-public/stuck-", i), "v1", fmt.Sprintf(`{type: jwt, config: {issuerUrl: %q}}`, silent.URL)))
+	}
+	c.apply(manifests.String())
+	defer c.kubectl("delete ac -n kube-public --all --wait=false")
+	c.replica(nil)
+
+	// They all wait at once, so none of them has kept a worker.
+	harness.Eventually(t, func() error {
+		if got := waiting.Load(); got < stuck {
+			return fmt.Errorf("%d of %d are under way", got, stuck)
+		}
+		return nil
+	})
+	c.apply(authConfig("default/bystander", "v1", keyIdentifier))
+	c.awaitStatus("default/bystander", "true Compiled v1")
 }
 
 func (c *cluster) gateway(node, name string, replicas ...string) (address string, stop func()) {

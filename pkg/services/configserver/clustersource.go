@@ -22,8 +22,10 @@ import (
 )
 
 const (
-	// workers are enough that a few slow identity providers delay nobody else.
 	workers = 16
+	// patience is how long a worker waits for one AuthConfig before it takes the
+	// next, so that one tenant's silent issuer cannot hold up another's edit.
+	patience = 50 * time.Millisecond
 	// resync repairs a status that a replica got wrong before it went away.
 	resync = 10 * time.Minute
 )
@@ -124,16 +126,26 @@ func onSpecChange(handle func(object any)) cache.ResourceEventHandler {
 }
 
 func (s *clusterSource) work(ctx context.Context) {
+	var begun sync.WaitGroup
+	defer begun.Wait()
 	for {
 		name, shutDown := s.queue.Get()
 		if shutDown {
 			return
 		}
-		if again := s.reconcile(ctx, name); again {
-			s.queue.AddRateLimited(name)
-		} else {
-			s.queue.Forget(name)
+		done := make(chan struct{})
+		begun.Go(func() {
+			defer close(done)
+			defer s.queue.Done(name)
+			if again := s.reconcile(ctx, name); again {
+				s.queue.AddRateLimited(name)
+			} else {
+				s.queue.Forget(name)
+			}
+		})
+		select {
+		case <-done:
+		case <-time.After(patience):
 		}
-		s.queue.Done(name)
 	}
 }

@@ -12,20 +12,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "agentlab:gatew
 subjects:
 - {kind: ServiceAccount, name: gateway, namespace: agentlab-system}
 ---
-# configstream reads Dex's URL, and keeps it in the IdentityProvider "lab".
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: "agentlab:configstream", namespace: dex}
-rules:
-- {apiGroups: [""], resources: [secrets], resourceNames: [dex-config], verbs: [get]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: "agentlab:configstream", namespace: dex}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "agentlab:configstream"}
-subjects:
-- {kind: ServiceAccount, name: configstream, namespace: agentlab-system}
----
+# configstream keeps the IdentityProvider "lab" up to date.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -29,7 +29,7 @@ func servicesOf() map[string][]Service {
 }
 
 func runConfigstream(ctx context.Context, env Environment) error {
-	if err := labprovider.Apply(ctx, env.Config, env.CA); err != nil {
+	if err := labprovider.Apply(ctx, env.Config, env.Issuer, env.CA); err != nil {
 		return err
 	}
 	return configserver.Run(ctx, configserver.Options{

@@ -35,6 +35,7 @@ func TestService(t *testing.T) {
 		{"a broken edit leaves the last good snapshot", testBrokenEdit},
 		{"an identity provider can come late or change or go down", testProviders},
 		{"a silent issuer holds up nobody else", testSilentIssuer},
+		{"objects of format 1 still apply", testFormatOneApplies},
 		{"replicas stand in for each other", testReplicas},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, lab.in(t)) })

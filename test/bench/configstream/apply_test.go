@@ -41,41 +41,63 @@ func TestApplyToEnforcement(t *testing.T) {
 		}
 		t.Fatalf("the gateway never answered %d", status)
 	}
+	authConfigs := client.Resource(configapi.AuthConfigs()).Namespace("demo")
+	edits, err := authConfigs.Watch(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	defer edits.Stop()
+	var generation int64
+	awaitStored := func() {
+		for event := range edits.ResultChan() {
+			if object, ok := event.Object.(metav1.Object); ok && object.GetGeneration() > generation {
+				generation = object.GetGeneration()
+				return
+			}
+		}
+		t.Fatal("the watch ended")
+	}
 	// flips times each of 20 edits, from the start of apply to the other verdict.
-	flips := func(apply func(manifest string) error) time.Duration {
-		var times []time.Duration
+	// The gateway is left alone until the edit is stored, since asking it would
+	// take a core from kubectl.
+	flips := func(label string, apply func(manifest string) error) {
+		var totals, ours []time.Duration
 		for i := range 20 {
 			manifest, status := string(example), http.StatusOK
 			if i%2 == 1 {
 				manifest, status = strings.Replace(manifest, "[developers]", "[viewers]", 1), http.StatusForbidden
 			}
 			began, applied := time.Now(), make(chan error, 1)
-			go func() { applied <- apply(manifest) }()
+			go func() {
+				err := apply(manifest)
+				if applied <- err; err != nil {
+					t.Error(err)
+					edits.Stop()
+				}
+			}()
+			awaitStored()
+			stored := time.Now()
 			await(status)
-			times = append(times, time.Since(began))
+			totals, ours = append(totals, time.Since(began)), append(ours, time.Since(stored))
 			must(t, <-applied)
 			time.Sleep(50 * time.Millisecond)
 		}
-		return median(times)
+		fmt.Printf("%9s from the start of %s, with %s after the edit was stored\n", ms(median(totals)), label, ms(median(ours)))
+		if took := median(totals); took >= 100*time.Millisecond {
+			t.Errorf("%s: %s, where the target is under 100 ms", label, ms(took))
+		}
 	}
 
 	// For a CRD's first second, kubectl finds no schema and reads all the others.
 	harness.Eventually(t, func() error { return shell.Command("kubectl explain authconfig --kubeconfig", lab.Kubeconfig()).Run() })
 	for _, line := range []string{"kubectl apply", "kubectl apply --server-side --force-conflicts"} {
-		took := flips(func(manifest string) error {
+		flips(line, func(manifest string) error {
 			command := shell.Command(line, "-f", "-", "--kubeconfig", lab.Kubeconfig())
 			command.Stdin = strings.NewReader(manifest)
 			return command.Run()
 		})
-		fmt.Printf("%9s from the start of %s\n", ms(took), line)
-		if took >= 100*time.Millisecond {
-			t.Errorf("%s: %s, where the target is under 100 ms", line, ms(took))
-		}
 	}
-	withClient := flips(func(manifest string) error {
-		_, err := client.Resource(configapi.AuthConfigs()).Namespace("demo").Patch(t.Context(), "lab",
+	flips("the API request", func(manifest string) error {
+		_, err := authConfigs.Patch(t.Context(), "lab",
 			types.ApplyYAMLPatchType, []byte(manifest), metav1.PatchOptions{FieldManager: "bench", Force: new(true)})
 		return err
 	})
-	fmt.Printf("%9s from the start of the API request\n", ms(withClient))
 }

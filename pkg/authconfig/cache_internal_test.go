@@ -64,7 +64,9 @@ func TestVerdictsLastForTheirTTL(t *testing.T) {
 
 func TestWithoutATTLOrAKeyNothingIsCached(t *testing.T) {
 	for _, settings := range []Cache{{Key: []string{"sub"}}, {TTL: "1m"}, {TTL: "0s", Key: []string{"sub"}}} {
-		if isCached := asker(t, settings); isCached(Headers{"verdict": "allow"}) || isCached(Headers{"verdict": "allow"}) {
+		isCached := asker(t, settings)
+		isCached(Headers{"verdict": "allow"})
+		if isCached(Headers{"verdict": "allow"}) {
 			t.Errorf("%+v caches", settings)
 		}
 	}

@@ -94,6 +94,26 @@ func TestProcess(t *testing.T) {
 		})
 	}
 
+	t.Run("what a killed push leaves goes with the next run, and a live run's stays", func(t *testing.T) {
+		p := newTenant(t, lab.Kubeconfig())
+		temp := t.TempDir()
+		p.env = append(p.env, "TMPDIR="+temp)
+		folders := func() int { return len(must(os.ReadDir(temp))) }
+		p.run("git", "init", "--bare", "state.git")
+		url := "--repo=file://" + filepath.Join(p.home, "state.git")
+		w := p.watch("state.git", "cm", url, "--window=0")
+		p.sync(0, "cm", url)
+		p.apply(configMap("first", "2"))
+		w.commits(p.mapPath("first"), `"2"`)
+		_ = w.cmd.Process.Kill()
+		_ = w.cmd.Wait()
+		left := folders()
+		p.sync(0, "cm", url)
+		if left != 1 || folders() != 0 {
+			t.Errorf("the kill left %d folders, and the next run %d", left, folders())
+		}
+	})
+
 	t.Run("progress shows on a terminal only", func(t *testing.T) {
 		p := newTenant(t, lab.Kubeconfig())
 		terminal, err := pty.Start(p.command("kubectl-reverser", "sync", "--repo=state"))

@@ -3,7 +3,6 @@ package gitstore
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 )
 
@@ -14,6 +13,7 @@ const commitsPerScratch = 2000
 // with the newest commit alone and is gone after Close.
 type remote struct {
 	transport transport
+	scratch   *scratch
 	objects   *objects
 	secrets   []string
 	seen      *heads
@@ -29,10 +29,11 @@ type transport interface {
 }
 
 func openRemote(ctx context.Context, options Options, objects *objects) (_ backend, err error) {
-	if objects.dir, err = os.MkdirTemp("", "kubectl-reverser-"); err != nil {
+	r := &remote{objects: objects, secrets: secretsIn(options.Location)}
+	if r.scratch, err = newScratch(); err != nil {
 		return nil, err
 	}
-	r := &remote{objects: objects, secrets: secretsIn(options.Location)}
+	objects.dir = r.scratch.repository()
 	if c := options.Credentials; c != nil {
 		r.secrets = append(r.secrets, c.Password, c.BearerToken, c.Passphrase)
 		r.transport, err = newBuiltIn(options.Location, c, objects)
@@ -62,7 +63,7 @@ func (r *remote) heads(ctx context.Context) (heads, error) {
 func (r *remote) obtain(ctx context.Context, branch string, tip Hash, depth int) (Hash, error) {
 	if depth == 1 && r.commits >= commitsPerScratch {
 		r.commits = 0
-		if err := errors.Join(r.objects.close(), r.close(), os.Mkdir(r.objects.dir, 0o700), r.transport.prepare(ctx)); err != nil {
+		if err := errors.Join(r.objects.close(), r.scratch.empty(), r.transport.prepare(ctx)); err != nil {
 			return Hash{}, err
 		}
 	}
@@ -88,7 +89,7 @@ func (r *remote) publish(ctx context.Context, u update) error {
 	return nil
 }
 
-func (r *remote) close() error { return os.RemoveAll(r.objects.dir) }
+func (r *remote) close() error { return r.scratch.remove() }
 
 // scrub hides credentials in what git or a server said.
 func (r *remote) scrub(err error) error {

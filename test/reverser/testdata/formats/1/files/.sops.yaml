@@ -1,0 +1,2 @@
+creation_rules:
+- age: age138rc3x7h2mgzvyxek5ed2dclw36genalx595glrka6s2v5e6y5nqneh7n5

@@ -51,7 +51,9 @@ func editPart(body []byte, items map[int]*manifest.Value) ([]byte, error) {
 		return nil, err
 	}
 	if want, whole := items[wholeDocument]; whole && isVerbatim(body, &old) {
-		return manifest.AppendYAML(nil, want, 0), nil
+		sorted := want.Clone()
+		sorted.Sort()
+		return manifest.AppendYAML(nil, &sorted, 0), nil
 	} else if whole {
 		return update(body, &old, want)
 	}

@@ -173,17 +173,21 @@ func (f *File) Value(i int) (*manifest.Value, error) {
 
 // Redact returns the file's text with each document replaced by what stub
 // returns for the objects in it, unless that is "". Documents that are not
-// YAML are left out, since nobody knows what they hold.
+// YAML, or not all manifests with a name, are left out, since nobody knows what
+// they hold.
 func (f *File) Redact(stub func(Object) string) string {
-	stubs := make([]string, len(f.parts))
+	stubs, known := make([]string, len(f.parts)), make([]int, len(f.parts))
 	for _, object := range f.Objects {
 		stubs[object.part] += stub(object)
+		known[object.part]++
 	}
 	var out []byte
 	for i, p := range f.parts {
 		switch {
 		case p.broken:
 			p.body = []byte("# not valid YAML\n")
+		case p.filled && known[i] < max(len(p.items), 1):
+			p.body = []byte("# not a manifest with a name\n")
 		case stubs[i] != "":
 			p.body = []byte(stubs[i])
 		}

@@ -20,6 +20,8 @@ type Kustomization struct {
 	Namespace string
 	// Renames says that the resources get other names than their files state.
 	Renames bool
+	// Transforms says that it does more than gather resources in a namespace.
+	Transforms bool
 	// ListsFiles says that it has a list of resources that is empty or names a
 	// file, so that a new file belongs there.
 	ListsFiles bool
@@ -49,6 +51,7 @@ func (f *File) Kustomization() (*Kustomization, error) {
 		return nil, errors.New("it is not valid YAML")
 	}
 	for _, field := range k.doc.Children {
+		k.Transforms = k.Transforms || !slices.Contains([]string{"apiVersion", "kind", "metadata", "namespace", "resources", "bases"}, field.Key)
 		switch field.Key {
 		case "resources", "bases", "components":
 			k.Resources = append(k.Resources, paths(&field)...)
@@ -63,6 +66,17 @@ func (f *File) Kustomization() (*Kustomization, error) {
 		k.ListsFiles = len(list.Children) == 0 || slices.ContainsFunc(paths(list), IsManifest)
 	}
 	return k, nil
+}
+
+// Redact returns the kustomization's text, or only its resources if there may
+// be a Secret's values in its generators or its patches.
+func (k *Kustomization) Redact() string {
+	if !k.Transforms {
+		return string(k.file.parts[k.part].body)
+	}
+	shown := k.doc.Clone()
+	shown.DeleteFunc(func(field *manifest.Value) bool { return field.Key != "resources" })
+	return string(manifest.AppendYAML(nil, &shown, 0))
 }
 
 // paths returns each string within v as a path, without a generator's "key=".

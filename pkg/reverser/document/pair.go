@@ -30,29 +30,13 @@ func pairFields(entries []entry, old, want *manifest.Value) []pair {
 	return pairs
 }
 
-// pairItems finds each wanted item's earlier self, so that comments move with
-// their items: the item of the same name or value, else the one in its place.
+// pairItems lets comments move with their items.
 func pairItems(entries []entry, old, want *manifest.Value) []pair {
-	byName := map[string][]int{}
-	for i := range old.Children {
-		name := nameOf(&old.Children[i])
-		byName[name] = append(byName[name], i)
-	}
 	pairs := make([]pair, len(want.Children))
 	taken := make([]bool, len(entries))
-	take := func(i, from int) {
-		pairs[i].entry, pairs[i].old, taken[from] = &entries[from], &old.Children[from], true
-	}
-	for i := range pairs {
-		pairs[i].want = &want.Children[i]
-		if name := nameOf(pairs[i].want); len(byName[name]) > 0 {
-			take(i, byName[name][0])
-			byName[name] = byName[name][1:]
-		}
-	}
-	for i := range min(len(pairs), len(entries)) {
-		if pairs[i].entry == nil && !taken[i] {
-			take(i, i)
+	for i, from := range matchItems(old.Children, want.Children) {
+		if pairs[i].want = &want.Children[i]; from >= 0 {
+			pairs[i].entry, pairs[i].old, taken[from] = &entries[from], &old.Children[from], true
 		}
 	}
 	for i := range entries {
@@ -61,6 +45,30 @@ func pairItems(entries []entry, old, want *manifest.Value) []pair {
 		}
 	}
 	return pairs
+}
+
+// matchItems gives the index of each wanted item's earlier self: the item of
+// the same name or value, else the one in its place, else -1.
+func matchItems(old, want []manifest.Value) []int {
+	byName := map[string][]int{}
+	for i := range old {
+		name := nameOf(&old[i])
+		byName[name] = append(byName[name], i)
+	}
+	matches, taken := make([]int, len(want)), make([]bool, len(old))
+	for i := range want {
+		matches[i] = -1
+		if name := nameOf(&want[i]); len(byName[name]) > 0 {
+			matches[i], byName[name] = byName[name][0], byName[name][1:]
+			taken[matches[i]] = true
+		}
+	}
+	for i := range min(len(want), len(old)) {
+		if matches[i] < 0 && !taken[i] {
+			matches[i] = i
+		}
+	}
+	return matches
 }
 
 func nameOf(item *manifest.Value) string {

@@ -78,7 +78,7 @@ func (p *planner) adopter(s *step) *kustomization {
 	if s.content == nil || s.at != nil && s.at.path == s.path || len(p.kustomize.listing[s.path]) > 0 {
 		return nil
 	}
-	return p.kustomize.adopter(s.path, s.id)
+	return p.kustomize.adopter(s.path, s.id, s.at != nil && len(p.kustomize.listing[s.at.path]) > 0)
 }
 
 // giveUp leaves each step that needs one of the obstacles' files, and reports

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentlab/agentlab/pkg/reverser/document"
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/sops"
@@ -68,30 +69,39 @@ func (p *planner) decideEdit(s *step, o *manifest.Object, pair agreement) (*agre
 		s.leave("its document is not valid YAML; fix or remove it")
 		return nil, nil
 	}
-	if s.at.Envelope == nil && s.at.ID == o.ID && file.Verbatim(have) && pair.file != pair.object {
-		s.action, s.content = change, o.YAML
+	// A file that we wrote is written anew, so that equal clusters give equal bytes.
+	var own []byte
+	if s.at.Envelope == nil && s.at.ID == o.ID && s.path == p.folder.prefix+o.Path && file.Verbatim(have) {
+		own = o.YAML
+	}
+	if _, transformed := p.kustomize.rootsOf(s.path); own != nil && !transformed {
+		s.action, s.content = change, own
 		return nil, nil
 	}
 
-	want, err := manifest.ParseYAML(o.YAML)
+	live, err := manifest.ParseYAML(o.YAML)
 	if err != nil {
 		return nil, fmt.Errorf("read back %s: %w", o.ID, err)
 	}
-	want.Sort()
+	live.Sort()
 	// Where a kustomization supplies the namespace, the document keeps what it says.
+	want := live.Clone()
 	if stated := s.at.ID.Namespace; o.Namespace != "" && stated == "" {
 		want.Get("metadata").Delete("namespace")
 	} else if o.Namespace != "" {
 		want.Get("metadata", "namespace").Text = stated
 	}
-	switch {
-	case have.Equal(&want):
+	switch fitted := document.Fit(have, &want); {
+	case fitted.Equal(have):
 		s.action = keep
 		return &pair, nil
 	case s.at.Envelope != nil && want.Get("sops") == nil:
 		s.leave("its document is encrypted, and would become readable; pass --sensitive for its type")
+	case p.decideBuilt(s, have, &live, own):
+	case own != nil:
+		s.action, s.content = change, own
 	default:
-		s.action, s.value = change, &want
+		s.action, s.value = change, fitted
 	}
 	return nil, nil
 }
@@ -103,6 +113,7 @@ func (p *planner) decideConfidential(s *step, o *manifest.Object, at *place, nam
 		s.path = at.path
 	}
 	rule := p.folder.keys.ruleFor(s.path)
+	roots, _ := p.kustomize.rootsOf(s.path)
 	switch {
 	case at == nil || wasOurs:
 		if !p.claim(s) {
@@ -119,6 +130,9 @@ func (p *planner) decideConfidential(s *step, o *manifest.Object, at *place, nam
 		return
 	case at.Envelope.Holds(o, rule.Recipients):
 		s.action = keep
+		return
+	case len(roots) > 1 && at.Envelope.UID == "":
+		s.leave(shared(roots))
 		return
 	}
 

@@ -60,7 +60,13 @@ func side(label string, content []byte, sensitive []schema.GroupKind) (string, s
 	if content == nil {
 		return "/dev/null", ""
 	}
-	return label, document.Parse(content).Redact(func(o document.Object) string {
+	file := document.Parse(content)
+	if document.IsKustomization(label) {
+		if k, err := file.Kustomization(); err == nil {
+			return label, k.Redact()
+		}
+	}
+	return label, file.Redact(func(o document.Object) string {
 		switch e := o.Envelope; {
 		case e != nil:
 			return fmt.Sprintf("# %q, encrypted\n# uid: %s\n# resourceVersion: %s\n# recipients: %s\n",

@@ -18,7 +18,9 @@ type folder struct {
 	// prefix is the folder's path with a slash, or "" for the root.
 	prefix string
 	// files also holds those in the folders above.
-	files  map[string]gitstore.File
+	files map[string]gitstore.File
+	// beyond holds the rest of the repository, once a kustomization may reach there.
+	beyond map[string]gitstore.File
 	ledger *ledger
 	keys   keys
 	// foreign are the folders within that belong to another mirror or are a
@@ -80,6 +82,9 @@ func (m *Mirror) open(ctx context.Context) (*folder, error) {
 // read returns nil for a file that is not there. Any goroutine may call it.
 func (f *folder) read(name string) ([]byte, error) {
 	file, ok := f.files[name]
+	if !ok {
+		file, ok = f.beyond[name]
+	}
 	if !ok || !file.Regular() {
 		return nil, nil
 	}

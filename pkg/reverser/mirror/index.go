@@ -36,6 +36,7 @@ type index struct {
 	folder    *folder
 	kustomize *kustomizations
 	types     map[schema.GroupKind]manifest.Type
+	settled   []string
 	all       func() (map[manifest.ID][]place, error)
 
 	// earlier are the outlines of the last plan, and used those of this one.
@@ -52,10 +53,14 @@ type index struct {
 func (p *planner) newIndex(types map[schema.GroupKind]manifest.Type, settled []string) *index {
 	x := &index{folder: p.folder, kustomize: p.kustomize, types: types, earlier: p.cache.outlines, used: map[gitstore.Hash]*outline{}}
 	x.shared, x.unreadable = map[string]func() (*document.File, error){}, map[string]bool{}
-	x.all = sync.OnceValues(func() (map[manifest.ID][]place, error) { return x.search(settled) })
+	x.settled = settled
+	x.searchAgain()
 	p.cache.outlines = x.used
 	return x
 }
+
+// searchAgain drops what a search has found. No other goroutine may be at work.
+func (x *index) searchAgain() { x.all = sync.OnceValues(x.search) }
 
 // locate picks an object's document: the one at home, else the only one, else
 // the one that a kustomization builds. Otherwise there is no telling, and the
@@ -84,9 +89,9 @@ func (x *index) locate(id manifest.ID, home string) (at *place, reason string, e
 	return nil, "it has several documents (" + strings.Join(paths, ", ") + "); remove all but one, or narrow --path", nil
 }
 
-func (x *index) search(settled []string) (map[manifest.ID][]place, error) {
-	known := make(map[string]bool, len(settled))
-	for _, name := range settled {
+func (x *index) search() (map[manifest.ID][]place, error) {
+	known := make(map[string]bool, len(x.settled))
+	for _, name := range x.settled {
 		known[name] = true
 	}
 	var names []string

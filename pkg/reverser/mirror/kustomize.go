@@ -6,9 +6,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentlab/agentlab/pkg/reverser/document"
+	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
+	"github.com/agentlab/agentlab/pkg/reverser/overlay"
 )
 
 // deepestOverlay ends the climb through kustomizations that include each other.
@@ -28,26 +31,65 @@ type kustomization struct {
 	path string
 	// editable is false above the mirror's folder.
 	editable bool
+	// far says that it is neither within the folder nor above it. Such an overlay may be
+	// for any cluster, so it has no say in which object a document stands for.
+	far bool
+	// built is what it builds at the branch's tip.
+	built func() overlay.Output
+	// flat says that it only gathers files of the mirror's.
+	flat bool
+}
+
+// kustomizationFiles also looks outside the folder, where an overlay of a base
+// within it may be.
+func (f *folder) kustomizationFiles() (names []string, err error) {
+	find := func(files map[string]gitstore.File) {
+		names = nil
+		for name := range files {
+			if document.IsKustomization(name) && (f.owns(name) || !strings.HasPrefix(name, f.prefix)) {
+				names = append(names, name)
+			}
+		}
+	}
+	if find(f.files); len(names) > 0 && f.prefix != "" {
+		f.beyond, err = f.repo.Files(f.commit, "")
+		find(f.beyond)
+	}
+	slices.Sort(names)
+	return names, err
 }
 
 func (f *folder) readKustomizations() (*kustomizations, error) {
 	all := &kustomizations{byFolder: map[string]*kustomization{}, listing: map[string][]*kustomization{}, inputs: map[string]bool{}}
-	for name := range f.files {
-		if !document.IsKustomization(name) || strings.HasPrefix(name, f.prefix) && !f.owns(name) {
-			continue
-		}
+	names, err := f.kustomizationFiles()
+	if err != nil {
+		return nil, err
+	}
+	// kustomize keeps state in globals, so one build runs at a time.
+	var building sync.Mutex
+	for _, name := range names {
 		content, err := f.read(name)
 		if err != nil {
 			return nil, err
 		}
 		parsed, err := document.Parse(content).Kustomization()
-		if err != nil {
+		_, near := f.files[name]
+		if err != nil && !near {
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("cannot tell patches from manifests without %s, and %w; fix it", name, err)
 		}
-		k, dir := &kustomization{Kustomization: parsed, path: name, editable: f.owns(name)}, path.Dir(name)
-		all.byFolder[dir] = k
+		k, dir := &kustomization{Kustomization: parsed, path: name, editable: f.owns(name), far: !near}, path.Dir(name)
+		k.built = sync.OnceValue(func() overlay.Output {
+			building.Lock()
+			defer building.Unlock()
+			return f.build(k, nil)
+		})
+		all.byFolder[dir], k.flat = k, !k.Transforms
 		for _, resource := range k.Resources {
 			resource = path.Join(dir, resource)
+			_, isFile := f.files[resource]
+			k.flat = k.flat && isFile && f.owns(resource)
 			all.listing[resource] = append(all.listing[resource], k)
 		}
 		for _, input := range k.Inputs {
@@ -67,11 +109,13 @@ func (all *kustomizations) hides(name string) bool {
 }
 
 // namespaceOf returns the namespace that kustomize gives a file or a folder,
-// or "" if that is none, or one for each of several overlays.
+// or "" if that is none, one for each of several overlays, or one that comes
+// with another name.
 func (all *kustomizations) namespaceOf(name string, depth int) string {
 	namespace := ""
-	for i, k := range all.listing[name] {
-		if depth > deepestOverlay {
+	near := slices.DeleteFunc(slices.Clone(all.listing[name]), func(k *kustomization) bool { return k.far })
+	for i, k := range near {
+		if depth > deepestOverlay || k.Renames {
 			return ""
 		}
 		given := cmp.Or(all.namespaceOf(path.Dir(k.path), depth+1), k.Namespace)
@@ -83,16 +127,45 @@ func (all *kustomizations) namespaceOf(name string, depth int) string {
 	return namespace
 }
 
+// rootsOf returns the outermost kustomizations that build a file or a folder,
+// and whether any on the way there transforms it.
+func (all *kustomizations) rootsOf(name string) (roots []*kustomization, transformed bool) {
+	above := slices.Clone(all.listing[name])
+	for i := 0; i < len(above); i++ {
+		parents := all.listing[path.Dir(above[i].path)]
+		if transformed = transformed || above[i].Transforms; len(parents) == 0 && !slices.Contains(roots, above[i]) {
+			roots = append(roots, above[i])
+		}
+		for _, parent := range parents {
+			if !slices.Contains(above, parent) {
+				above = append(above, parent)
+			}
+		}
+	}
+	return roots, transformed && len(roots) > 0
+}
+
+// mayBuild reports whether k, or what includes it, may already get the object
+// from a base, a generator or a URL. A second copy would break the build.
+func (all *kustomizations) mayBuild(k *kustomization, id manifest.ID) bool {
+	roots, _ := all.rootsOf(path.Dir(k.path))
+	if len(roots) == 0 && !k.flat {
+		roots = append(roots, k)
+	}
+	return slices.ContainsFunc(roots, func(root *kustomization) bool { return root.built().Partial || root.built().Find(id) != nil })
+}
+
 // adopter returns the kustomization that should list a new file: the nearest,
-// if it lists files and would build the object under its own identity.
-func (all *kustomizations) adopter(name string, id manifest.ID) *kustomization {
+// if it lists files and would build the object once, under its own identity.
+// Moved says that the file takes the place of a listed document.
+func (all *kustomizations) adopter(name string, id manifest.ID, moved bool) *kustomization {
 	for dir := name; len(all.byFolder) > 0 && dir != "."; {
 		dir = path.Dir(dir)
 		if k := all.byFolder[dir]; k != nil {
 			namespace := cmp.Or(all.namespaceOf(dir, 0), k.Namespace)
 			isNamespace := id.Group == "" && id.Kind == "Namespace"
 			fits := namespace == "" || id.Namespace == namespace || id.Namespace == "" && (!isNamespace || id.Name == namespace)
-			if k.editable && k.ListsFiles && !k.Renames && fits {
+			if k.editable && k.ListsFiles && !k.Renames && fits && (moved || !all.mayBuild(k, id)) {
 				return k
 			}
 			break

@@ -96,3 +96,12 @@ func (l *ledger) after(steps []step, sensitive []schema.GroupKind) []byte {
 func ledgerLine(id manifest.ID) string {
 	return cmp.Or(id.Namespace, clusterScope) + "/" + id.GroupKind.String() + "/" + url.PathEscape(id.Name) + "\n"
 }
+
+func (l *ledger) holdsKind(kind schema.GroupKind) bool {
+	for id := range l.objects {
+		if id.GroupKind == kind {
+			return true
+		}
+	}
+	return false
+}

@@ -39,6 +39,7 @@ type step struct {
 	content []byte
 	at      *place
 	value   *manifest.Value
+	trial   *trial
 }
 
 // plan is the commit that takes a folder to a snapshot.
@@ -73,7 +74,8 @@ func (m *Mirror) plan(ctx context.Context, f *folder, snapshot *source.Snapshot,
 	}
 	steps = append(steps, gone...)
 
-	// Each round gives up the steps that touch a file that cannot be written.
+	// Each round gives up the steps that touch a file that cannot be written,
+	// or that kustomize shows to be wrong.
 	for {
 		edits, obstacles := p.compose(steps)
 		if content := f.ledger.after(steps, snapshot.SensitiveKinds); content != nil {
@@ -91,6 +93,9 @@ func (m *Mirror) plan(ctx context.Context, f *folder, snapshot *source.Snapshot,
 			obstacles[name] = name + " has uncommitted changes; commit or discard them"
 		}
 		if len(obstacles) == 0 {
+			if p.rejectFailedTrials(steps, edits) {
+				continue
+			}
 			result := m.summarize(snapshot, steps)
 			result.Unreadable = slices.Sorted(maps.Keys(p.index.unreadable))
 			return &plan{result: result, edits: edits}, nil

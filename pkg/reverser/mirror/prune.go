@@ -28,6 +28,28 @@ func (p *planner) findDeleted(ctx context.Context, snapshot *source.Snapshot, li
 		byKind[c.Type.GroupKind()] = append(byKind[c.Type.GroupKind()], c)
 	}
 
+	steps, err := p.removals(ctx, snapshot, byKind, alive, prune)
+	if err != nil {
+		return nil, err
+	}
+	vanished, err := p.vanishedTypes(snapshot, steps)
+	if err != nil || len(vanished) == 0 {
+		return steps, err
+	}
+	// The index so far knows only the types that were listed.
+	for kind, collections := range vanished {
+		p.index.types[kind] = collections[0].Type
+	}
+	p.index.searchAgain()
+	orphans, err := p.removals(ctx, snapshot, vanished, alive, prune)
+	return append(steps, orphans...), err
+}
+
+// removals returns a step for each mirrored object that is missing from its
+// kind's collections.
+func (p *planner) removals(
+	ctx context.Context, snapshot *source.Snapshot, byKind map[schema.GroupKind][]source.Collection, alive map[manifest.ID]bool, prune bool,
+) ([]step, error) {
 	var steps []step
 	for id := range p.folder.ledger.objects {
 		if alive[id] {
@@ -53,7 +75,8 @@ func (p *planner) findDeleted(ctx context.Context, snapshot *source.Snapshot, li
 }
 
 func (p *planner) removal(id manifest.ID, t manifest.Type, prune bool) (step, error) {
-	s := step{id: id, action: remove, path: p.folder.prefix + manifest.Path(t, id.Namespace, id.Name)}
+	home := p.folder.prefix + manifest.Path(t, id.Namespace, id.Name)
+	s := step{id: id, action: remove, path: home}
 	at, ambiguous, err := p.index.locate(id, s.path)
 	if s.at = at; at != nil {
 		s.path = at.path
@@ -74,6 +97,8 @@ func (p *planner) removal(id manifest.ID, t manifest.Type, prune bool) (step, er
 		s.leave("it shares an encrypted file with other documents; remove it with sops")
 	case at.Envelope == nil && manifest.SensitiveKind(id.GroupKind):
 		s.leave("somebody has since committed it in plain text; remove it yourself")
+	default:
+		p.guardRemoval(&s, s.path == home)
 	}
 	return s, err
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 )
 
+// Excluded is why a type that the request rules out is not listed.
+const Excluded = "excluded"
+
 // NoRecipient is why a sensitive type is not listed.
 const NoRecipient = "no age recipient to encrypt to; pass --age-recipient, or name one in .sops.yaml"
 
@@ -85,7 +88,7 @@ func (c *Catalog) Resolve(request Request) (*Scope, error) {
 		case !wanted[kind]:
 			continue
 		case excluded[kind]:
-			reason = "excluded"
+			reason = Excluded
 		case manifest.GeneratedType(t) && !request.IncludeGenerated:
 			reason = "made by the cluster; --include-generated takes them"
 		case t.Sensitive && !request.CanEncrypt && scope.named[kind]:

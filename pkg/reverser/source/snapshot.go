@@ -25,6 +25,8 @@ type Snapshot struct {
 	Omitted []Omission
 	// SensitiveKinds were made sensitive by request.
 	SensitiveKinds []schema.GroupKind
+	// Everything says that no type, namespace or selector narrowed the request.
+	Everything bool
 	// Exists asks the cluster about an object that a selector may have hidden.
 	Exists func(ctx context.Context, t manifest.Type, id manifest.ID) (bool, error)
 }
@@ -94,6 +96,8 @@ type listed struct {
 
 func (c *Cluster) snapshot(identity Identity, scope *Scope, results []listed) (*Snapshot, error) {
 	snapshot := &Snapshot{Cluster: identity, Omitted: slices.Clone(scope.Omitted), SensitiveKinds: scope.SensitiveKinds, Exists: c.exists}
+	request := scope.request
+	snapshot.Everything = len(request.Types) == 0 && request.Namespace == "" && (request.Selector == nil || request.Selector.Empty())
 	refused := 0
 	for _, result := range results {
 		switch t := result.Type; {
@@ -106,7 +110,7 @@ func (c *Cluster) snapshot(identity Identity, scope *Scope, results []listed) (*
 			snapshot.Omitted = append(snapshot.Omitted, Omission{Type: t.String(), Reason: "the list failed: " + result.err.Error(), Failed: true})
 		}
 	}
-	if refused > 0 && refused == len(results) && len(scope.request.Types) == 0 {
+	if refused > 0 && refused == len(results) && len(request.Types) == 0 {
 		return nil, errors.New("you may not list anything there; check the namespace and --context with 'kubectl auth can-i --list'")
 	}
 	return snapshot, nil

@@ -37,6 +37,22 @@ func TestSensitiveTypes(t *testing.T) {
 		p.says(p.sync(0, plural, "--repo=state", recipient, "--prune"), "1 deleted")
 	})
 
+	t.Run("a new status makes no commit, and every other change does", func(t *testing.T) {
+		p := newTenant(t, lab.Kubeconfig())
+		p.run("kubectl", "create", "poddisruptionbudget", "web", "--selector=app=web", "--min-available=1")
+		after := func(want string, change ...string) {
+			t.Helper()
+			p.run(append([]string{"kubectl"}, change...)...)
+			p.says(p.sync(0, "pdb", "--repo=state", "--sensitive=pdb", recipient), want)
+		}
+		after("1 added", "get", "pdb/web")
+		after("Nothing to commit", "patch", "pdb/web", "--subresource=status", "--type=merge", "-p", `{"status":{"expectedPods":7}}`)
+		after("1 changed", "patch", "pdb/web", "--type=merge", "-p", `{"spec":{"minAvailable":2}}`)
+		after("1 changed", "label", "pdb/web", "a=1")
+		after("1 changed", "label", "pdb/web", "a=2", "--overwrite")
+		after("1 changed", "label", "pdb/web", "a-")
+	})
+
 	t.Run("Dex's kinds and AuthConfigs need no flag", func(t *testing.T) {
 		p := newTenant(t, lab.Kubeconfig())
 		for kind, group := range map[string]string{"AuthConfig": "authconfig.example.com", "Keyring": "dex.coreos.com"} {

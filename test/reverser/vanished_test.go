@@ -25,7 +25,9 @@ func TestObjectsArePrunedWithTheirDefinition(t *testing.T) {
 	x.inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if strings.HasSuffix(r.URL.Path, "/horizontalpodautoscalers") {
 			p.run("kubectl", "delete", "crd", plural, "--ignore-not-found")
-			p.eventually(plural+" is gone", func() bool { return p.command("kubectl", "get", "--raw=/apis/relic.example.com/v1/relics").Run() != nil })
+			p.eventually(plural+" is gone", func() bool {
+				return p.command("kubectl", "get", "--raw=/apis/relic.example.com/v1/relics").Run() != nil
+			})
 		}
 		next.ServeHTTP(w, r)
 	})

@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"encoding/base64"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -57,13 +59,37 @@ func confideSecret(v Value) *Confidential {
 				digestPattern.MatchString(field.Key) || digestPattern.MatchString(field.Text)
 		}
 		for _, key := range []string{"annotations", "labels"} {
-			if slices.ContainsFunc(metadata.At(key), revealing) {
+			if slices.ContainsFunc(metadata.At(key), revealing) || key == "annotations" && overlaps(metadata.At(key), long) {
 				secret.Hide = append(secret.Hide, key)
 			}
 		}
 	}
 	secret.Value = v
 	return secret
+}
+
+// overlaps reports whether an annotation holds a part of a value: the password
+// from a file of settings, say, or a key's lines indented or escaped.
+func overlaps(annotations []Value, values []string) bool {
+	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"'=:,;@&\`, r) }
+	words := map[string]bool{}
+	for _, annotation := range annotations {
+		unescaped, _ := url.PathUnescape(annotation.Text)
+		if containsAny(unescaped, values) {
+			return true
+		}
+		for word := range strings.FieldsFuncSeq(annotation.Text, separates) {
+			words[word] = len(word) >= distinctiveLength
+		}
+	}
+	for _, value := range values {
+		for word := range strings.FieldsFuncSeq(value, separates) {
+			if words[word] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // spellings returns each value of a Secret's data, encoded and decoded.

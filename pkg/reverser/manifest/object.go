@@ -10,6 +10,9 @@ import (
 type Object struct {
 	ID
 	UID, ResourceVersion string
+	// Generation is set for a confidential object if it follows all of its
+	// content, and so tells a change from a new status.
+	Generation string
 	// Generated says how the cluster made the object by itself. Such an object
 	// has no content, unless it is Stock.
 	Generated string
@@ -34,11 +37,17 @@ func (o *Object) SameFile(other *Object) bool {
 	case o == nil || other == nil:
 		return o == other
 	case o.Confidential != nil || other.Confidential != nil:
-		return o.UID == other.UID && o.ResourceVersion == other.ResourceVersion
+		return o.IsVersion(other.UID, other.ResourceVersion, other.Generation)
 	case o.Scales != nil && other.Scales != nil && *o.Scales != *other.Scales:
 		return false
 	}
 	return bytes.Equal(o.YAML, other.YAML)
+}
+
+// IsVersion reports whether a confidential object has the content that it had
+// with these marks.
+func (o *Object) IsVersion(uid, resourceVersion, generation string) bool {
+	return uid == o.UID && (resourceVersion != "" && resourceVersion == o.ResourceVersion || generation != "" && generation == o.Generation)
 }
 
 // Renderer makes Objects of one type. It is not safe for concurrent use.
@@ -72,6 +81,7 @@ func (r *Renderer) Render(live *Live) *Object {
 	live.Children = slices.Insert(live.Children, 0,
 		Value{Kind: String, Key: "apiVersion", Text: t.APIVersion()},
 		Value{Kind: String, Key: "kind", Text: t.Kind})
+	generation := live.Str("metadata", "generation")
 	clean(t, live, r.Autoscaled[object.ID])
 	live.Sort()
 	if !r.IncludeGenerated && isStock(object.ID, live) {
@@ -80,6 +90,10 @@ func (r *Renderer) Render(live *Live) *Object {
 
 	object.Path = Path(t, object.Namespace, object.Name)
 	if t.Sensitive {
+		// Labels, annotations and finalizers change without a new generation.
+		if t.HasStatus && !slices.ContainsFunc(live.At("metadata"), func(v Value) bool { return v.Key != "name" && v.Key != "namespace" }) {
+			object.Generation = generation
+		}
 		object.Confidential = confide(t, live.Value)
 		return object
 	}

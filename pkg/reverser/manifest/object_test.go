@@ -88,8 +88,8 @@ func TestOnlyTheServersFieldsGo(t *testing.T) {
 }
 
 func TestASecretsMetadataGivesNoValueAway(t *testing.T) {
-	// The values are "hunter2-hunter2" and "true".
-	const data = `data: {password: aHVudGVyMi1odW50ZXIy, tls: dHJ1ZQ==}`
+	// The values are "hunter2-hunter2", "true" and "user=app\npass=swordfish".
+	const data = `data: {password: aHVudGVyMi1odW50ZXIy, tls: dHJ1ZQ==, env: dXNlcj1hcHAKcGFzcz1zd29yZGZpc2g=}`
 	for name, c := range map[string]struct {
 		metadata   string
 		kept, hide []string
@@ -100,6 +100,8 @@ func TestASecretsMetadataGivesNoValueAway(t *testing.T) {
 		"chance match":   {`annotations: {reflect: "true"}`, []string{"reflect"}, []string{"annotations"}},
 		"digest":         {`annotations: {state: 5f4dcc3b5aa765d61d8327deb882cf99}`, []string{"state"}, []string{"annotations"}},
 		"an older value": {`annotations: {original: '{"data":{"password":"b2xk"}}'}`, []string{"original"}, []string{"annotations"}},
+		"part of a file": {`annotations: {note: "sign in with swordfish"}`, []string{"note"}, []string{"annotations"}},
+		"escaped copy":   {`annotations: {url: "pg://app:hunter2%2Dhunter2@db"}`, []string{"url"}, []string{"annotations"}},
 		"label":          {`labels: {password: hunter2-hunter2}`, nil, []string{"labels"}},
 	} {
 		t.Run(name, func(t *testing.T) {

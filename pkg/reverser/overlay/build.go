@@ -64,9 +64,7 @@ func (o Output) Find(id manifest.ID) *manifest.Value {
 	}
 	for other, object := range o.Objects {
 		if other.GroupKind == id.GroupKind && other.Name == id.Name {
-			clone := object.Clone()
-			clone.Get("metadata").Delete("namespace")
-			return &clone
+			return object
 		}
 	}
 	return nil

@@ -72,6 +72,9 @@ func Encrypt(object *manifest.Object, to Recipients) ([]byte, error) {
 		text(resourceVersionKey, object.ResourceVersion),
 		text("version", formatVersion),
 	}})
+	if block := doc.Get("sops"); object.Generation != "" {
+		block.Children = append(block.Children, text(generationKey, object.Generation))
+	}
 	out := manifest.AppendYAML(nil, &doc, 0)
 	if ambiguous {
 		out = markIdentity(out, object.Namespace != "")

@@ -12,13 +12,14 @@ import (
 const (
 	uidKey             = "source_uid"
 	resourceVersionKey = "source_resource_version"
+	generationKey      = "source_generation"
 )
 
 // Envelope is what an encrypted document says about itself.
 type Envelope struct {
-	// UID and ResourceVersion are those of the object that was encrypted.
-	UID, ResourceVersion string
-	Recipients           []string
+	// UID, ResourceVersion and Generation are those of the object that was encrypted.
+	UID, ResourceVersion, Generation string
+	Recipients                       []string
 	// OtherKeys names a kind of key, besides age, that can open the document.
 	OtherKeys string
 }
@@ -29,7 +30,7 @@ func EnvelopeOf(doc *manifest.Value) *Envelope {
 	if block.Get("mac") == nil {
 		return nil
 	}
-	envelope := &Envelope{UID: block.Str(uidKey), ResourceVersion: block.Str(resourceVersionKey)}
+	envelope := &Envelope{UID: block.Str(uidKey), ResourceVersion: block.Str(resourceVersionKey), Generation: block.Str(generationKey)}
 	envelope.Recipients, envelope.OtherKeys = keysOf(block)
 	slices.Sort(envelope.Recipients)
 	return envelope
@@ -38,8 +39,7 @@ func EnvelopeOf(doc *manifest.Value) *Envelope {
 // Holds reports whether the document is this very version of object,
 // encrypted to these very recipients.
 func (e *Envelope) Holds(object *manifest.Object, to Recipients) bool {
-	return e.UID == object.UID && e.ResourceVersion == object.ResourceVersion && e.ResourceVersion != "" &&
-		slices.Equal(e.Recipients, to.Names())
+	return object.IsVersion(e.UID, e.ResourceVersion, e.Generation) && slices.Equal(e.Recipients, to.Names())
 }
 
 // keysOf reads the keys of a sops block or of a creation rule, which spell

@@ -84,7 +84,7 @@ spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, nfs: {server: nfs
 ---
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
-metadata: {name: fast}
+metadata: {name: fast, namespace: ignored}
 provisioner: example.com/fast
 ---
 apiVersion: scheduling.k8s.io/v1
@@ -123,8 +123,10 @@ webhooks:
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: notes.example.com}
+metadata: {name: notes.example.com, creationTimestamp: null}
+status: {acceptedNames: {kind: "", plural: ""}, conditions: [], storedVersions: []}
 spec:
+  preserveUnknownFields: false
   group: example.com
   scope: Namespaced
   names: {kind: Note, plural: notes}

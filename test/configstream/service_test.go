@@ -166,7 +166,7 @@ kind: IdentityProvider
 metadata: {name: corp}
 spec: {issuerUrl: %q, trustedCAs: %q, audiences: [%s]}`, issuer.URL, issuer.CA, audience))
 	}
-	address, _ := c.replica(nil)
+	address, stop := c.replica(nil)
 	c.apply(authConfig(name, "v1", `{type: jwt, config: {idpRef: corp}}`))
 	c.awaitStatus(name, "false IdPRefError")
 	issuer.Down.Store(true)
@@ -189,6 +189,7 @@ spec: {issuerUrl: %q, trustedCAs: %q, audiences: [%s]}`, issuer.URL, issuer.CA, 
 		}
 		return nil
 	})
+	stop() // Or it would compile the edit below on the late replica's behalf.
 	issuer.Down.Store(true)
 	late, _ := c.replica(nil)
 	lateEdge, _ := c.gateway("late", name, late)

@@ -33,10 +33,8 @@ type Options struct {
 
 // Outcome is what Up or Reload did.
 type Outcome struct {
-	Lab *Lab
-	// Started is false if the server was running already.
-	Started bool
-	Merged  kubeconfig.Merged
+	Lab    *Lab
+	Merged kubeconfig.Merged
 	// Warnings are for the user.
 	Warnings []string
 
@@ -54,8 +52,9 @@ func Up(ctx context.Context, dir folder.Folder, options Options) (*Outcome, erro
 	return (&change{Options: options}).run(ctx, dir)
 }
 
-// Reload puts a configuration in force on a running lab, with no restart. With
-// restore, it also overwrites edits to the lab's own objects.
+// Reload puts a configuration in force on a running lab, with no restart unless
+// jwksMaxAge is lowered. With restore, it also overwrites edits to the lab's own
+// objects.
 func Reload(ctx context.Context, dir folder.Folder, options Options, restore bool) (*Outcome, error) {
 	return (&change{Options: options, reload: true, restore: restore}).run(ctx, dir)
 }

@@ -96,7 +96,6 @@ func (c *change) spawn() error {
 	}
 	spec := embedded.Spec{Lab: lab.Folder, Dex: lab.dexConfig(), Tethered: c.Throwaway}
 	c.server, err = embedded.Start(program, spec, apiServer, dex)
-	c.Started = err == nil
 	return err
 }
 

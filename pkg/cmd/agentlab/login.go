@@ -32,11 +32,7 @@ func newLogin(io streams) *cobra.Command {
 	noBrowser := cmd.Flags().Bool("no-browser", false, "Print the address instead of opening it")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		found, err := flags.Open()
-		if err != nil {
-			return err
-		}
-		t, err := flags.Resolve(cmd.Context())
+		t, err := flags.ResolveLab(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -45,7 +41,7 @@ func newLogin(io streams) *cobra.Command {
 			return err
 		}
 		t.Announce(io.ErrOut)
-		session, err := signInByBrowser(cmd.Context(), io, found, *device, !*noBrowser)
+		session, err := signInByBrowser(cmd.Context(), io, t.Lab, *device, !*noBrowser)
 		if err != nil {
 			return err
 		}
@@ -53,10 +49,10 @@ func newLogin(io streams) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := lab.Login(cmd.Context(), found.Folder, options, session); err != nil {
+		if err := lab.Login(cmd.Context(), t.Lab.Folder, options, session); err != nil {
 			return err
 		}
-		fmt.Fprintf(io.Out, "Signed in as %s. Use it with: kubectl --context %s\n", screen.Plain(review.Status.UserInfo.Username), found.Context(config.LoginName))
+		fmt.Fprintf(io.Out, "Signed in as %s. Use it with: kubectl --context %s\n", screen.Plain(review.Status.UserInfo.Username), t.Lab.Context(config.LoginName))
 		return nil
 	}
 	return cmd

@@ -33,21 +33,18 @@ func newToken(io streams) *cobra.Command {
 	output.AddFlag(cmd.Flags())
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		found, err := flags.Open()
+		t, err := flags.ResolveLab(cmd.Context())
 		if err != nil {
-			return err
-		}
-		if err := found.CheckRunning(cmd.Context()); err != nil {
 			return err
 		}
 		var token identity.Token
 		switch usual := *client == config.KubernetesClient && len(*audiences) == 0; {
 		case cmd.Flags().Changed("as-user") && usual:
-			token, err = found.Token(cmd.Context(), *user)
+			token, err = t.Lab.Token(cmd.Context(), *user)
 		case cmd.Flags().Changed("as-user"):
-			token, err = found.SignIn(cmd.Context(), *user, *client, *audiences...)
+			token, err = t.Lab.SignIn(cmd.Context(), *user, *client, *audiences...)
 		case usual:
-			if token, err = found.LoginToken(cmd.Context()); err != nil {
+			if token, err = t.Lab.LoginToken(cmd.Context()); err != nil {
 				err = fmt.Errorf("%w, or name a person with --as-user", err)
 			}
 		default:
@@ -74,18 +71,15 @@ func newCredential(io streams) *cobra.Command {
 	user := addAsUser(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		found, err := flags.Open()
+		t, err := flags.ResolveLab(cmd.Context())
 		if err != nil {
-			return err
-		}
-		if err := found.CheckRunning(cmd.Context()); err != nil {
 			return err
 		}
 		var token identity.Token
 		if *user != "" {
-			token, err = found.Token(cmd.Context(), *user)
+			token, err = t.Lab.Token(cmd.Context(), *user)
 		} else {
-			token, err = found.LoginToken(cmd.Context())
+			token, err = t.Lab.LoginToken(cmd.Context())
 		}
 		if err != nil {
 			return err

@@ -140,14 +140,21 @@ func (f *Flags) running(ctx context.Context, followKubeconfig bool) (*Target, er
 
 // Open returns the lab, running or not, for a command that works only on labs.
 func (f *Flags) Open() (*lab.Lab, error) {
-	t, err := f.find(f.namesCluster())
+	t, err := onlyLab(f.find(f.namesCluster()))
 	if err != nil {
 		return nil, err
 	}
-	if t.Lab == nil {
+	return t.Lab, nil
+}
+
+// ResolveLab is Resolve for a command that works only on labs.
+func (f *Flags) ResolveLab(ctx context.Context) (*Target, error) { return onlyLab(f.Resolve(ctx)) }
+
+func onlyLab(t *Target, err error) (*Target, error) {
+	if err == nil && t.Lab == nil {
 		return nil, fmt.Errorf("%s is not a lab, and this command works only on labs", t.Name)
 	}
-	return t.Lab, nil
+	return t, err
 }
 
 // People returns the running lab whose people sign in: the target itself or,

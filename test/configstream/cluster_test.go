@@ -59,7 +59,7 @@ func (c *cluster) account(namespace, name string) *rest.Config {
 
 func listen(t *testing.T) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	harness.Must(t, err)
 	return listener
 }
 
@@ -111,7 +111,7 @@ type events chan string
 
 func (c *cluster) subscribe(address string, caller *rest.Config, name string) events {
 	target, options, err := c.endpoint(caller, address).Target()
-	must(c.t, err)
+	harness.Must(c.t, err)
 	got := make(events, 100)
 	go func() {
 		err := configstream.Follow(c.t.Context(), target, configstream.FollowOptions{

@@ -8,13 +8,14 @@ import (
 	"github.com/agentlab/agentlab/pkg/authconfig"
 	"github.com/agentlab/agentlab/pkg/authconfig/specfile"
 	"github.com/agentlab/agentlab/pkg/services/configserver"
+	"github.com/agentlab/agentlab/test/harness"
 )
 
 const formatOne = "testdata/formats/1/authconfig.yaml"
 
 func testFormatOneApplies(t *testing.T, c *cluster) {
 	text, err := yamlfile.Read(formatOne, 1)
-	must(t, err)
+	harness.Must(t, err)
 	c.apply(string(text))
 	defer c.kubectl("delete ac format-1")
 	address, _ := c.replica(func(o *configserver.Options) { o.SkipKeyFetch = true })
@@ -24,13 +25,13 @@ func testFormatOneApplies(t *testing.T, c *cluster) {
 
 func TestFormatOneKeepsItsMeaning(t *testing.T) {
 	text, err := yamlfile.Read(formatOne, 1)
-	must(t, err)
+	harness.Must(t, err)
 	file, err := specfile.Parse(formatOne, text)
-	must(t, err)
+	harness.Must(t, err)
 	cfg, err := file.AuthConfigs["default/format-1"].WithProviders(file.Provider)
-	must(t, err)
+	harness.Must(t, err)
 	engine, err := authconfig.Compiler{SkipFetch: true}.Compile(t.Context(), cfg)
-	must(t, err)
+	harness.Must(t, err)
 
 	for _, c := range []struct {
 		method, host, header, key string

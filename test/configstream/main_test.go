@@ -90,13 +90,6 @@ type scriptTest struct {
 
 func (s scriptTest) Fatalf(format string, args ...any) { s.script.Fatalf(format, args...) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 type reply struct {
 	status int
 	header http.Header

@@ -24,7 +24,7 @@ func TestForwardAuthBehindNginx(t *testing.T) {
 	}))
 	defer app.Close()
 	manual, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "authconfig-doors.md"))
-	must(t, err)
+	harness.Must(t, err)
 	locations := string(regexp.MustCompile("(?s)```nginx\n(.*?)```").FindSubmatch(manual)[1])
 	locations = strings.NewReplacer("127.0.0.1:8080", p.http, "http://127.0.0.1:3000", app.URL).Replace(locations)
 
@@ -65,6 +65,6 @@ http {
 		}
 	}
 
-	must(t, p.gateway.Process.Kill())
+	harness.Must(t, p.gateway.Process.Kill())
 	harness.Eventually(t, func() error { return send("GET", "http://"+proxy, "", host, dev).is(500) })
 }

@@ -23,13 +23,13 @@ import (
 
 func freeAddress(t *testing.T) string {
 	port, err := harness.FreePort()
-	must(t, err)
+	harness.Must(t, err)
 	return fmt.Sprint("127.0.0.1:", port)
 }
 
 func startProcess(t *testing.T, command *exec.Cmd) *exec.Cmd {
 	command.Stderr = t.Output()
-	must(t, command.Start())
+	harness.Must(t, command.Start())
 	t.Cleanup(func() { _ = command.Wait() }) // The test's context has ended it.
 	return command
 }
@@ -67,20 +67,20 @@ func (p *processes) issue(t *testing.T) *authtest.CA {
 func TestTheServicesShutDownGracefully(t *testing.T) {
 	t.Parallel()
 	p := startProcesses(t, "--shutdown-delay=2s")
-	must(t, p.server.Process.Signal(syscall.SIGTERM))
-	must(t, p.server.Wait()) // With a stream open.
+	harness.Must(t, p.server.Process.Signal(syscall.SIGTERM))
+	harness.Must(t, p.server.Wait()) // With a stream open.
 
 	// "100 Continue" shows that the request is in the handler.
 	const body = `{"host":"api.test","headers":{"X-Api-Key":["dev-key"]}}`
 	conn, err := net.Dial("tcp", p.http)
-	must(t, err)
+	harness.Must(t, err)
 	defer conn.Close()
 	fmt.Fprintf(conn, "POST /v1/authorize HTTP/1.1\r\nHost: gateway\r\nContent-Type: application/json\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(body))
 	replies := bufio.NewReader(conn)
 	expect := func(status int) {
 		t.Helper()
 		response, err := http.ReadResponse(replies, nil)
-		must(t, err)
+		harness.Must(t, err)
 		if response.Body.Close(); response.StatusCode != status {
 			t.Fatalf("got %s, want %d", response.Status, status)
 		}
@@ -88,9 +88,9 @@ func TestTheServicesShutDownGracefully(t *testing.T) {
 	expect(http.StatusContinue)
 
 	// It turns unready, goes on answering, stops listening, and finishes what it began.
-	must(t, p.gateway.Process.Signal(syscall.SIGTERM))
+	harness.Must(t, p.gateway.Process.Signal(syscall.SIGTERM))
 	harness.Eventually(t, func() error { return get("http://" + p.http + "/readyz").is(http.StatusServiceUnavailable) })
-	must(t, authorize(p.http, "X-Api-Key: dev-key").is(http.StatusOK))
+	harness.Must(t, authorize(p.http, "X-Api-Key: dev-key").is(http.StatusOK))
 	harness.Eventually(t, func() error {
 		if get("http://"+p.http+"/healthz").err == nil {
 			return fmt.Errorf("%s still answers", p.http)
@@ -99,14 +99,14 @@ func TestTheServicesShutDownGracefully(t *testing.T) {
 	})
 	fmt.Fprint(conn, body)
 	expect(http.StatusOK)
-	must(t, p.gateway.Wait())
+	harness.Must(t, p.gateway.Wait())
 }
 
 func TestTheGatewayServesEnvoyAndTheServiceRenewsItsCertificate(t *testing.T) {
 	t.Parallel()
 	p := startProcesses(t)
 	conn, err := grpc.NewClient(p.envoy, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	must(t, err)
+	harness.Must(t, err)
 	defer conn.Close()
 	health, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), nil)
 	if health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
@@ -137,9 +137,9 @@ func TestThePluginLinksNeitherCELNorEnvoy(t *testing.T) {
 	t.Parallel()
 	for program, heavy := range map[string]bool{"kubectl-agentlab": false, "agentlab-services": true} {
 		path, err := exec.LookPath(program)
-		must(t, err)
+		harness.Must(t, err)
 		info, err := buildinfo.ReadFile(path)
-		must(t, err)
+		harness.Must(t, err)
 		for _, module := range []string{"github.com/google/cel-go", "github.com/envoyproxy/go-control-plane"} {
 			if linked := strings.Contains(info.String(), module); linked != heavy {
 				t.Errorf("%s links %s: %t", program, module, linked)

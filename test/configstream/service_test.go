@@ -72,7 +72,7 @@ func testAdmission(t *testing.T, c *cluster) {
 	}
 
 	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	must(t, err)
+	harness.Must(t, err)
 	defer conn.Close()
 	if _, err := configstream.GetStatus(t.Context(), conn, ""); err == nil || !strings.Contains(err.Error(), "Unavailable") {
 		t.Errorf("without TLS, got %v", err)
@@ -193,7 +193,7 @@ spec: {issuerUrl: %q, trustedCAs: %q, audiences: [%s]}`, issuer.URL, issuer.CA, 
 	issuer.Down.Store(true)
 	late, _ := c.replica(nil)
 	lateEdge, _ := c.gateway("late", name, late)
-	must(t, authorize(lateEdge, token).is(http.StatusServiceUnavailable))
+	harness.Must(t, authorize(lateEdge, token).is(http.StatusServiceUnavailable))
 	lateSub := c.subscribe(late, c.Config(), name)
 	lateSub.expect(t, "snapshot v1")
 	c.apply(authConfig(name, "v2", `{type: jwt, config: {idpRef: corp}}`))
@@ -270,7 +270,7 @@ func testReplicas(t *testing.T, c *cluster) {
 	}
 	c.apply(authConfig(name, "v2", `{type: apikey, config: {static: {new: bot}}}`))
 	harness.Eventually(t, func() error { return authorize(either, "X-Api-Key: new").is(http.StatusOK) })
-	must(t, authorize(stranded, "X-Api-Key: key").is(http.StatusOK))
-	must(t, get("http://"+stranded+"/readyz").is(http.StatusOK))
+	harness.Must(t, authorize(stranded, "X-Api-Key: key").is(http.StatusOK))
+	harness.Must(t, get("http://"+stranded+"/readyz").is(http.StatusOK))
 	c.awaitStatus(name, "true Compiled v2")
 }

@@ -23,18 +23,18 @@ import (
 func TestApplyToEnforcement(t *testing.T) {
 	lab, shell := labtest.Start(t, labtest.WithConfig("addons: [configstream]")), harness.NewShell(t)
 	example, err := os.ReadFile(filepath.Join(harness.Root(), "examples", "authconfig.yaml"))
-	must(t, err)
+	harness.Must(t, err)
 	client, err := dynamic.NewForConfig(lab.Config())
-	must(t, err)
+	harness.Must(t, err)
 	probe, err := http.NewRequest(http.MethodGet, "http://"+lab.Endpoint("gateway")+"/v1/forward-auth", nil)
-	must(t, err)
+	harness.Must(t, err)
 	probe.Header = http.Header{
 		"Authorization": {"Bearer " + lab.Token("dev")}, "X-Forwarded-Method": {"GET"}, "X-Forwarded-Host": {"api.test"}, "X-Forwarded-Uri": {"/"},
 	}
 	await := func(status int) {
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 			response, err := http.DefaultClient.Do(probe)
-			must(t, err)
+			harness.Must(t, err)
 			if response.Body.Close(); response.StatusCode == status {
 				return
 			}
@@ -43,7 +43,7 @@ func TestApplyToEnforcement(t *testing.T) {
 	}
 	authConfigs := client.Resource(configapi.AuthConfigs()).Namespace("demo")
 	edits, err := authConfigs.Watch(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	harness.Must(t, err)
 	defer edits.Stop()
 	var generation int64
 	awaitStored := func() {
@@ -77,11 +77,11 @@ func TestApplyToEnforcement(t *testing.T) {
 			stored := time.Now()
 			await(status)
 			totals, ours = append(totals, time.Since(began)), append(ours, time.Since(stored))
-			must(t, <-applied)
+			harness.Must(t, <-applied)
 			time.Sleep(50 * time.Millisecond)
 		}
-		fmt.Printf("%9s from the start of %s, with %s after the edit was stored\n", ms(median(totals)), label, ms(median(ours)))
-		if took := median(totals); took >= 100*time.Millisecond {
+		fmt.Printf("%9s from the start of %s, with %s after the edit was stored\n", ms(harness.Median(totals)), label, ms(harness.Median(ours)))
+		if took := harness.Median(totals); took >= 100*time.Millisecond {
 			t.Errorf("%s: %s, where the target is under 100 ms", label, ms(took))
 		}
 	}

@@ -19,6 +19,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
+
+	"github.com/agentlab/agentlab/test/harness"
 )
 
 const callers = 32
@@ -31,7 +33,7 @@ type load func(t *testing.T) (call func() error)
 func httpLoad(address, request string) load {
 	return func(t *testing.T) func() error {
 		conn, err := net.Dial("tcp", address)
-		must(t, err)
+		harness.Must(t, err)
 		t.Cleanup(func() { conn.Close() })
 		replies, encoded := bufio.NewReader(conn), []byte(request)
 		return func() error {
@@ -59,7 +61,7 @@ func httpLoad(address, request string) load {
 
 func grpcLoad(t *testing.T, address string, call func(*grpc.ClientConn) error) load {
 	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return func(*testing.T) func() error { return func() error { return call(conn) } }
 }
@@ -92,7 +94,7 @@ func TestDoors(t *testing.T) {
 	server := start(t, self("doors"))
 	defer server.stop()
 	var at doors
-	must(t, json.NewDecoder(server.out).Decode(&at))
+	harness.Must(t, json.NewDecoder(server.out).Decode(&at))
 
 	bearer := "Bearer " + at.Token
 	body := fmt.Sprintf(`{"method":"GET","host":"api.test","path":"/orders/7","headers":{"Authorization":[%q],"Accept":["*/*"]}}`, bearer)
@@ -135,9 +137,9 @@ func TestDoors(t *testing.T) {
 			rate, cpu = door.empty.run(t, server)
 			emptyRates, emptyCPU = append(emptyRates, rate), append(emptyCPU, cpu)
 		}
-		ratio := median(fullRates) / median(emptyRates)
+		ratio := harness.Median(fullRates) / harness.Median(emptyRates)
 		fmt.Printf("%-17s %6.0f/s, empty %6.0f/s: %.2f   server CPU %s, empty %s\n",
-			door.name, median(fullRates), median(emptyRates), ratio, median(fullCPU), median(emptyCPU))
+			door.name, harness.Median(fullRates), harness.Median(emptyRates), ratio, harness.Median(fullCPU), harness.Median(emptyCPU))
 		if ratio < 0.5 {
 			t.Errorf("%s has %.2f of an empty handler's rate, where the target is half", door.name, ratio)
 		}

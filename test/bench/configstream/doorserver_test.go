@@ -24,6 +24,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/configstream"
 	"github.com/agentlab/agentlab/pkg/services/configclient"
 	"github.com/agentlab/agentlab/pkg/services/gateway"
+	"github.com/agentlab/agentlab/test/harness"
 )
 
 // doors are the addresses in the child, and a token that its policy allows.
@@ -61,7 +62,7 @@ func serveDoors(t *testing.T) {
 
 	ca, broker := authtest.NewCA(t, "ca"), configstream.NewBroker()
 	_, err := broker.Publish(policy)
-	must(t, err)
+	harness.Must(t, err)
 	source := grpc.NewServer(append(configstream.GRPCServerOptions(), grpc.Creds(credentials.NewTLS(ca.ServerTLS())))...)
 	configstream.NewServer(broker, func(context.Context) error { return nil }).Register(source)
 	started := make(chan struct{})
@@ -74,7 +75,7 @@ func serveDoors(t *testing.T) {
 
 	empty := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
 	address := func(listener net.Listener) string { return listener.Addr().String() }
-	must(t, json.NewEncoder(os.Stdout).Encode(doors{
+	harness.Must(t, json.NewEncoder(os.Stdout).Encode(doors{
 		Gateway: address(options.HTTP), Envoy: address(options.Envoy),
 		Middleware:  serveHTTP(httpdoor.Middleware(engine, nil)(empty)),
 		Interceptor: serveGRPC(grpc.NewServer(grpc.UnaryInterceptor(grpcdoor.UnaryInterceptor(engine, nil)))),

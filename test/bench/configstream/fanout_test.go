@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/agentlab/agentlab/pkg/authconfig/spec"
+	"github.com/agentlab/agentlab/test/harness"
 )
 
 const (
@@ -112,7 +113,7 @@ func measureFanout(t *testing.T, command *exec.Cmd, subscribe subscriber, subscr
 	server.read(&address)
 	publish := func(round int) (began time.Time, took time.Duration) {
 		cfg.Version = fmt.Sprint(round)
-		must(t, json.NewEncoder(server.in).Encode(cfg))
+		harness.Must(t, json.NewEncoder(server.in).Encode(cfg))
 		var nanoseconds int64
 		server.read(&nanoseconds, &took)
 		return time.Unix(0, nanoseconds), took
@@ -123,7 +124,7 @@ func measureFanout(t *testing.T, command *exec.Cmd, subscribe subscriber, subscr
 	for i := range conns {
 		var err error
 		conns[i], err = grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
-		must(t, err)
+		harness.Must(t, err)
 		defer conns[i].Close()
 	}
 	fleet, stop := launch(t, subscribers, func(ctx context.Context, i int, received func()) error {
@@ -139,7 +140,7 @@ func measureFanout(t *testing.T, command *exec.Cmd, subscribe subscriber, subscr
 		began, took := publish(round + 1)
 		toLast, calls = append(toLast, fleet.await().Sub(began)), append(calls, took)
 	}
-	return fanout{toLast: median(toLast), call: median(calls), peakMB: server.peakMB()}
+	return fanout{toLast: harness.Median(toLast), call: harness.Median(calls), peakMB: server.peakMB()}
 }
 
 func TestFanout(t *testing.T) {

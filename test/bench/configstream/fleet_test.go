@@ -29,20 +29,20 @@ func TestFleet(t *testing.T) {
 	const subscribers = 10_000
 	lab, shell, ca := labtest.Start(t, labtest.WithConfig("addons: [configstream]")), harness.NewShell(t), authtest.NewCA(t, "ca")
 	client, err := dynamic.NewForConfig(lab.Config())
-	must(t, err)
+	harness.Must(t, err)
 	apply := func(size int) {
 		manifest, err := json.Marshal(map[string]any{
 			"apiVersion": "lightweightauth.io/v1alpha1", "kind": "AuthConfig", "metadata": map[string]string{"name": "fleet"}, "spec": keysOf(size),
 		})
-		must(t, err)
+		harness.Must(t, err)
 		_, err = client.Resource(configapi.AuthConfigs()).Namespace("demo").Patch(t.Context(), "fleet",
 			types.ApplyYAMLPatchType, manifest, metav1.PatchOptions{FieldManager: "bench"})
-		must(t, err)
+		harness.Must(t, err)
 	}
 	apply(2 << 10)
 
 	port, err := harness.FreePort()
-	must(t, err)
+	harness.Must(t, err)
 	address := fmt.Sprint("127.0.0.1:", port)
 	certificate, key := authtest.EncodePEM(t, ca.Server())
 	server := start(t, exec.Command("agentlab-services", "configstream", "--kubeconfig", lab.Kubeconfig(), "--listen", address, "--admin-listen=",
@@ -72,6 +72,6 @@ func TestFleet(t *testing.T) {
 			apply(size)
 			times = append(times, fleet.await().Sub(began))
 		}
-		fmt.Printf("%d KB: %s from the API request to the last subscriber, %d MB\n", size>>10, ms(median(times)), server.peakMB())
+		fmt.Printf("%d KB: %s from the API request to the last subscriber, %d MB\n", size>>10, ms(harness.Median(times)), server.peakMB())
 	}
 }

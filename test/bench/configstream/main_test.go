@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -38,16 +37,9 @@ func TestChild(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func listen(t *testing.T) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	harness.Must(t, err)
 	return listener
 }
 
@@ -67,11 +59,11 @@ func self(role string) *exec.Cmd {
 
 func start(t *testing.T, command *exec.Cmd) *child {
 	in, err := command.StdinPipe()
-	must(t, err)
+	harness.Must(t, err)
 	out, err := command.StdoutPipe()
-	must(t, err)
+	harness.Must(t, err)
 	command.Stderr = os.Stderr
-	must(t, command.Start())
+	harness.Must(t, command.Start())
 	return &child{t: t, command: command, in: in, out: bufio.NewReader(out)}
 }
 
@@ -82,19 +74,19 @@ func (c *child) stop() {
 
 func (c *child) read(values ...any) {
 	_, err := fmt.Fscanln(c.out, values...)
-	must(c.t, err)
+	harness.Must(c.t, err)
 }
 
 func (c *child) proc(name string) string {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", c.command.Process.Pid, name))
-	must(c.t, err)
+	harness.Must(c.t, err)
 	return string(text)
 }
 
 // peakMB is the most memory that it has had resident.
 func (c *child) peakMB() int {
 	kilobytes, err := strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(c.proc("status"))[1])
-	must(c.t, err)
+	harness.Must(c.t, err)
 	return kilobytes >> 10
 }
 
@@ -102,14 +94,10 @@ func (c *child) cpu() (used time.Duration) {
 	_, after, _ := strings.Cut(c.proc("stat"), ") ")
 	for _, field := range strings.Fields(after)[11:13] { // User and system time, in hundredths of a second.
 		ticks, err := strconv.Atoi(field)
-		must(c.t, err)
+		harness.Must(c.t, err)
 		used += time.Duration(ticks) * 10 * time.Millisecond
 	}
 	return used
-}
-
-func median[T time.Duration | float64](values []T) T {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
 func ms(duration time.Duration) string { return fmt.Sprintf("%.1f ms", duration.Seconds()*1000) }

@@ -23,6 +23,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/authconfig/spec"
 	"github.com/agentlab/agentlab/pkg/configstream"
 	"github.com/agentlab/agentlab/pkg/configstream/wire"
+	"github.com/agentlab/agentlab/test/harness"
 )
 
 // servePublisher prints its address. Then it publishes each line of its input,
@@ -42,11 +43,11 @@ func servePublisher(t *testing.T, role string) {
 	lines.Buffer(nil, 2*configstream.MaxSize)
 	for lines.Scan() {
 		cfg := new(spec.AuthConfig)
-		must(t, json.Unmarshal(lines.Bytes(), cfg))
+		harness.Must(t, json.Unmarshal(lines.Bytes(), cfg))
 		began := time.Now()
 		err := publish(cfg)
 		took := time.Since(began)
-		must(t, err)
+		harness.Must(t, err)
 		fmt.Println(began.UnixNano(), took.Nanoseconds())
 	}
 }

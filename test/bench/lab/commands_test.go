@@ -42,8 +42,8 @@ func TestSignIn(t *testing.T) {
 		certificate = append(certificate, timed(command(sh, "--context agentlab -n demo get configmaps")))
 		person = append(person, timed(command(sh, "--context agentlab-dev -n demo get configmaps")))
 	}
-	show("kubectl get, with the certificate", median(certificate))
-	atMost(t, "  more through a person's context", median(person)-median(certificate), 30*time.Millisecond)
+	show("kubectl get, with the certificate", harness.Median(certificate))
+	atMost(t, "  more through a person's context", harness.Median(person)-harness.Median(certificate), 30*time.Millisecond)
 
 	show("token, cold", medianOf(11, command(sh, "agentlab logout"), command(sh, "agentlab token --as-user dev")))
 	show("token, cached", medianOf(11, nil, command(sh, "agentlab token --as-user dev")))

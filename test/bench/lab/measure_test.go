@@ -4,7 +4,6 @@ package lab_test
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -20,10 +19,6 @@ func timed(work func()) time.Duration {
 	return time.Since(start)
 }
 
-func median[T time.Duration | int](values []T) T {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
-}
-
 // medianOf times work several times, after prepare if there is one.
 func medianOf(runs int, prepare, work func()) time.Duration {
 	times := make([]time.Duration, runs)
@@ -33,7 +28,7 @@ func medianOf(runs int, prepare, work func()) time.Duration {
 		}
 		times[i] = timed(work)
 	}
-	return median(times)
+	return harness.Median(times)
 }
 
 func show(what string, took time.Duration) {

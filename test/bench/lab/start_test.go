@@ -29,11 +29,11 @@ func TestStart(t *testing.T) {
 			tenants = append(tenants, timed(func() { sh.Run("kubectl agentlab up --tenants") }))
 		})
 	}
-	show("stock etcd and kube-apiserver, to /readyz", median(stock))
-	atMost(t, "up in an empty home", median(fresh), median(stock)/2)
-	show("up --tenants in an empty home", median(tenants))
-	show("up after down", median(again))
-	fmt.Printf("up is %.1fx as fast as stock\n", float64(median(stock))/float64(median(fresh)))
+	show("stock etcd and kube-apiserver, to /readyz", harness.Median(stock))
+	atMost(t, "up in an empty home", harness.Median(fresh), harness.Median(stock)/2)
+	show("up --tenants in an empty home", harness.Median(tenants))
+	show("up after down", harness.Median(again))
+	fmt.Printf("up is %.1fx as fast as stock\n", float64(harness.Median(stock))/float64(harness.Median(fresh)))
 }
 
 func TestIdleMemory(t *testing.T) {

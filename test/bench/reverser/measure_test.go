@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -96,7 +95,7 @@ func (b *bench) measure(name string, runs int, says string, next func() []string
 		}
 		f.megabytes = max(f.megabytes, peak)
 	}
-	f.time = median(times)
+	f.time = harness.Median(times)
 	fmt.Printf("%-58s %8.3f s %5d MB\n", name, f.time.Seconds(), f.megabytes)
 	return f
 }
@@ -115,8 +114,8 @@ func (b *bench) rawLists() figure {
 		}
 		times = append(times, time.Since(began))
 	}
-	fmt.Printf("%-58s %8.3f s\n", "the three lists as raw JSON, discarded", median(times).Seconds())
-	return figure{time: median(times)}
+	fmt.Printf("%-58s %8.3f s\n", "the three lists as raw JSON, discarded", harness.Median(times).Seconds())
+	return figure{time: harness.Median(times)}
 }
 
 func (b *bench) target(what string, got float64, relation string, limit float64) {
@@ -125,11 +124,6 @@ func (b *bench) target(what string, got float64, relation string, limit float64)
 	if relation == "at most" && got > limit || relation == "at least" && got < limit {
 		b.Errorf("missed: %s is %.2f, want %s %g", what, got, relation, limit)
 	}
-}
-
-func median(times []time.Duration) time.Duration {
-	slices.Sort(times)
-	return times[len(times)/2]
 }
 
 func fixed(args ...string) func() []string { return func() []string { return args } }

@@ -6,11 +6,14 @@ import (
 	"bufio"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/agentlab/agentlab/test/harness"
 )
 
 func TestWatch(t *testing.T) {
@@ -52,8 +55,8 @@ func (b *bench) editToCommit(name, repo string) time.Duration {
 	}
 	b.check(cmd.Process.Signal(os.Interrupt))
 	b.check(cmd.Wait())
-	middle := median(times)
-	fmt.Printf("%-58s %8.3f s, at worst %.3f s\n", name, middle.Seconds(), times[len(times)-1].Seconds())
+	middle := harness.Median(times)
+	fmt.Printf("%-58s %8.3f s, at worst %.3f s\n", name, middle.Seconds(), slices.Max(times).Seconds())
 	return middle
 }
 

@@ -1,5 +1,6 @@
-# Static binaries, and one build cache for every target.
+# Static, reproducible binaries, and one build cache for every target and for releases.
 export CGO_ENABLED := 0
+export GOFLAGS     := $(shell go env GOFLAGS) -trimpath -ldflags=-s
 # Property tests repeat exactly. RAPID_SEED=0 explores with a random seed.
 export RAPID_SEED ?= 1
 
@@ -14,7 +15,7 @@ build: ## Build every program into bin/
 	go build -o bin/ ./cmd/...
 
 kubectl: ## Build the kubectl that matches the lab, for the tests
-	go build -o bin/tools/ -ldflags '-X k8s.io/component-base/version.gitVersion=$(KUBERNETES)' k8s.io/kubernetes/cmd/kubectl
+	go build -o bin/tools/ -ldflags '-s -X k8s.io/component-base/version.gitVersion=$(KUBERNETES)' k8s.io/kubernetes/cmd/kubectl
 
 demo: build $(if $(shell command -v kubectl),,kubectl) ## Run the main job in a throwaway home
 	PATH="$(CURDIR)/bin:$$PATH:$(CURDIR)/bin/tools" hack/demo.sh

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/gofrs/flock"
@@ -16,10 +15,17 @@ import (
 // builtVariable is set by whoever has built the binaries already, as make does.
 const builtVariable = "AGENTLAB_TEST_BUILT"
 
+// packageFolder is where go test started us, before any test could move.
+var packageFolder, _ = os.Getwd()
+
 // Root is the checkout's top folder.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	for dir := packageFolder; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	panic("no go.mod at or above " + packageFolder)
 }
 
 // Main builds the binaries, puts them first on PATH and runs the tests.

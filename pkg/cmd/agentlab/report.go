@@ -45,6 +45,9 @@ func printChecks(out io.Writer, report check.Report) error {
 		mark := style.Mark(result.Passed)
 		if result.Skipped {
 			mark = style.Warn("-")
+			if result.Claim != "" && result.Claim != text {
+				text = result.Claim + "; " + text
+			}
 		}
 		fmt.Fprintf(w, "%s %-*s  %s%s\n", mark, width, result.Subject, screen.Plain(text), aside)
 		for _, detail := range result.Details {
@@ -54,7 +57,7 @@ func printChecks(out io.Writer, report check.Report) error {
 	for rest := report.Results; len(rest) > 0; {
 		first := rest[0]
 		size := slices.IndexFunc(rest, func(r check.Result) bool {
-			return r.Subject != first.Subject || r.Claim != first.Claim || r.Source != first.Source
+			return r.Subject != first.Subject || r.Claim != first.Claim || r.Source != first.Source || r.Skipped != first.Skipped
 		})
 		if size < 0 {
 			size = len(rest)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agentlab/agentlab/internal/atomicfile"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
@@ -50,10 +51,10 @@ func (l *Lab) render() ([]render.File, error) {
 		return nil, err
 	}
 	for _, name := range l.Config.Addons {
-		if err := checkAddon(name); err != nil {
+		if err := addon.Check(name); err != nil {
 			return nil, err
 		}
-		text, err := Addons()[name].Manifests(l.Config)
+		text, err := addon.All()[name].Manifests(l.Config)
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +67,7 @@ func (l *Lab) render() ([]render.File, error) {
 // their objects.
 func (l *Lab) writeState(files []render.File) (objects []manifest.Object, err error) {
 	stale := []string{l.Folder.Manifest("tenants")}
-	for name := range Addons() {
+	for name := range addon.All() {
 		stale = append(stale, l.Folder.Manifest("addon-"+name))
 	}
 	for _, file := range files {

@@ -3,11 +3,10 @@ package lab
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/agentlab/agentlab/internal/suggest"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 )
 
@@ -42,8 +41,8 @@ func (w Wish) resolve(name string, old *Lab) (config.Config, error) {
 		c = c.WithTenants()
 	}
 
-	for i, addon := range c.Addons {
-		if err := checkAddon(addon); err != nil && w.File != nil {
+	for i, name := range c.Addons {
+		if err := addon.Check(name); err != nil && w.File != nil {
 			return c, w.File.ErrorAt(fmt.Sprintf("addons.%d", i), err)
 		}
 	}
@@ -57,21 +56,23 @@ func (w Wish) resolve(name string, old *Lab) (config.Config, error) {
 	return c.WithDefaults().WithHashes(remembered.Users)
 }
 
-func (w Wish) addonsAfter(before []string) (after []string, err error) {
-	for _, name := range append(slices.Clone(before), w.Install) {
-		if name = strings.ToLower(name); name != "" && name != strings.ToLower(w.Uninstall) && !slices.Contains(after, name) {
-			after = append(after, name)
+// addonsAfter lists each add-on after those that it requires.
+func (w Wish) addonsAfter(before []string) ([]string, error) {
+	if named := w.Install + w.Uninstall; named != "" {
+		if err := addon.Check(named); err != nil {
+			return nil, err
 		}
 	}
-	if named := w.Install + w.Uninstall; named != "" {
-		err = checkAddon(named)
+	unwanted := strings.ToLower(w.Uninstall)
+	var after []string
+	for _, name := range append(slices.Clone(before), w.Install) {
+		if name = strings.ToLower(name); name == "" || name == unwanted {
+			continue
+		}
+		if slices.Contains(addon.WithRequired(name), unwanted) {
+			return nil, fmt.Errorf("the add-on %s needs %s; uninstall it first", name, unwanted)
+		}
+		after = append(after, name)
 	}
-	return after, err
-}
-
-func checkAddon(name string) error {
-	if _, ok := Addons()[strings.ToLower(name)]; !ok {
-		return suggest.Unknown("add-on", name, slices.Collect(maps.Keys(Addons())))
-	}
-	return nil
+	return addon.WithRequired(after...), nil
 }

@@ -7,8 +7,10 @@ import (
 
 	"k8s.io/client-go/discovery"
 
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
+	"github.com/agentlab/agentlab/pkg/lab/loopback"
 )
 
 // The states of a lab.
@@ -98,17 +100,6 @@ func (l *Lab) describe(ctx context.Context) (Status, error) {
 
 // Endpoints returns the host:port of each endpoint of the installed add-ons.
 func (l *Lab) Endpoints() (map[string]string, error) {
-	recorded, err := embedded.ReadEndpoints(l.Folder)
-	if err != nil {
-		return nil, err
-	}
-	installed := embedded.Endpoints{}
-	for _, addon := range l.Config.Addons {
-		for _, name := range Addons()[addon].Endpoints {
-			if port, ok := recorded[name]; ok {
-				installed[name] = port
-			}
-		}
-	}
-	return installed.Addresses(), nil
+	recorded, err := loopback.ReadEndpoints(l.Folder)
+	return recorded.Only(addon.Ports(l.Config.Addons...)).Addresses(), err
 }

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/identity"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
+	"github.com/agentlab/agentlab/pkg/lab/loopback"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/lab/pki"
 	"github.com/agentlab/agentlab/pkg/lab/render"
@@ -70,14 +72,14 @@ func (c *change) spawn() error {
 	if c.Throwaway {
 		defaults = embedded.Ports{}
 	}
-	dex, err := embedded.PortChoice{
+	dex, err := loopback.PortChoice{
 		Key: "dexPort", Fixed: lab.Config.DexPort, Remembered: lab.Ports.Dex, Default: defaults.Dex, Reserved: reserved, BothStacks: true,
 	}.Listen()
 	if err != nil {
 		return err
 	}
 	defer dex.Close()
-	apiServer, err := embedded.PortChoice{
+	apiServer, err := loopback.PortChoice{
 		Key: "apiServerPort", Fixed: lab.Config.APIServerPort, Remembered: lab.Ports.APIServer, Default: defaults.APIServer, Reserved: reserved,
 	}.Listen()
 	if err != nil {
@@ -158,7 +160,11 @@ func (c *change) settle(ctx context.Context) (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return control.Settle(ctx, c.Lab.Config.Addons)
+	plan, err := addon.Plan(c.Lab.Config)
+	if err != nil {
+		return nil, err
+	}
+	return control.Settle(ctx, plan)
 }
 
 // signIn proves the whole path for one person. Dex took the others in the same

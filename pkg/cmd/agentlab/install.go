@@ -2,13 +2,12 @@ package agentlab
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
 	"github.com/agentlab/agentlab/pkg/lab"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 )
 
@@ -21,10 +20,10 @@ func newUninstall(io streams) *cobra.Command {
 }
 
 func newAddonChange(io streams, verb, short string, wish func(name string) lab.Wish) *cobra.Command {
-	names := slices.Sorted(maps.Keys(lab.Addons()))
+	names := addon.Names()
 	cmd := &cobra.Command{Use: verb + " NAME", Short: short, Long: short + ". The lab remembers it.\n\nAdd-ons:", Args: cobra.ExactArgs(1), ValidArgs: names}
 	for _, name := range names {
-		cmd.Long += fmt.Sprintf("\n  %-14s %s", name, lab.Addons()[name].Summary)
+		cmd.Long += fmt.Sprintf("\n  %-14s %s", name, addon.All()[name].Summary)
 		cmd.Example = fmt.Sprintf("  kubectl agentlab %s %s", verb, name)
 	}
 	flags := target.Add(cmd)

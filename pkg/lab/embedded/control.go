@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/agentlab/agentlab/pkg/identity"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 )
 
 // The server's own calls. The API server serves them, so they are for
@@ -46,7 +47,7 @@ func (c Control) ConfigureDex(ctx context.Context, config identity.DexConfig) er
 
 // Settle returns when the server is ready, every earlier write is in force and
 // exactly these add-ons run. The warnings are for the user.
-func (c Control) Settle(ctx context.Context, addons []string) (warnings []string, err error) {
+func (c Control) Settle(ctx context.Context, addons []addon.Wanted) (warnings []string, err error) {
 	return call[[]string](ctx, c, SettlePath, addons)
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/agentlab/agentlab/pkg/lab/folder"
+	"github.com/agentlab/agentlab/pkg/lab/loopback"
 )
 
 // FindProgram looks for one of agentlab's programs beside the plugin, through
@@ -40,7 +41,7 @@ type Started struct {
 
 // Start runs the server in the background on these listeners, and returns at
 // once. The caller holds the lab's change lock, and closes the listeners.
-func Start(program string, spec Spec, apiServer, dex Listeners) (*Started, error) {
+func Start(program string, spec Spec, apiServer, dex loopback.Listeners) (*Started, error) {
 	spec.Ports, spec.DexListeners = Ports{Dex: dex.Port(), APIServer: apiServer.Port()}, len(dex)
 
 	lock, err := os.OpenFile(spec.Lab.ServerLock(), os.O_CREATE|os.O_RDWR|os.O_TRUNC, 0o600)

@@ -69,6 +69,9 @@ func (f Folder) Log() string { return f.path("server.log") }
 // Endpoints records where the add-ons listen.
 func (f Folder) Endpoints() string { return f.path("endpoints.json") }
 
+// Data is the folder in which an add-on's service keeps its data.
+func (f Folder) Data(service string) string { return f.path("data", service) }
+
 // CA is the lab's CA certificate.
 func (f Folder) CA() string { return f.path("certs", "ca.crt") }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/agentlab/agentlab/pkg/identity"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
 )
@@ -27,7 +28,7 @@ func (s *server) control() http.Handler {
 		}
 		return nothing{}, s.plane.WaitReady(ctx)
 	})
-	handle(mux, embedded.SettlePath, func(ctx context.Context, addons []string) ([]string, error) {
+	handle(mux, embedded.SettlePath, func(ctx context.Context, addons []addon.Wanted) ([]string, error) {
 		if err := s.plane.Settle(ctx); err != nil {
 			return nil, err
 		}

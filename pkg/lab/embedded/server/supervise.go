@@ -8,13 +8,15 @@ import (
 	"maps"
 	"net"
 	"os"
+	"reflect"
 	"slices"
 	"sync"
 
 	"k8s.io/client-go/rest"
 
-	"github.com/agentlab/agentlab/pkg/lab/embedded"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
+	"github.com/agentlab/agentlab/pkg/lab/loopback"
 )
 
 // addonSet starts and stops the services of add-ons.
@@ -24,6 +26,7 @@ type addonSet struct {
 	issuer string
 	admin  *rest.Config
 	certs  *certificates
+	code   map[string]addon.Run
 
 	mu      sync.Mutex
 	running map[string]*runningAddon
@@ -32,100 +35,119 @@ type addonSet struct {
 // runningAddon's services end together when one fails, and the next `up` or
 // `reload` starts them again.
 type runningAddon struct {
-	life     context.Context
-	end      context.CancelCauseFunc
-	services sync.WaitGroup
+	addon.Wanted
+	life      context.Context
+	end       context.CancelCauseFunc
+	services  sync.WaitGroup
+	listeners map[string]net.Listener
+	endpoints map[string]string
 }
 
 func (a *runningAddon) stop() {
 	a.end(nil)
 	a.services.Wait()
+	closeAll(a.listeners)
 }
 
-// run returns when exactly the wanted add-ons serve.
-func (s *addonSet) run(ctx context.Context, wanted []string) error {
+// run returns when exactly the wanted add-ons serve, with these settings.
+func (s *addonSet) run(ctx context.Context, plan []addon.Wanted) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for name, addon := range s.running {
-		if !slices.Contains(wanted, name) || addon.life.Err() != nil {
-			addon.stop()
+	for name, running := range s.running {
+		stays := slices.ContainsFunc(plan, func(wanted addon.Wanted) bool { return reflect.DeepEqual(wanted, running.Wanted) })
+		if !stays || running.life.Err() != nil {
+			running.stop()
 			delete(s.running, name)
 		}
 	}
-	for _, name := range wanted {
-		if s.running[name] != nil {
-			continue
-		}
-		services, ok := servicesOf()[name]
-		if !ok {
-			return fmt.Errorf("this server is older than the add-on %s; run 'kubectl agentlab down', then 'up'", name)
-		}
-		addon := &runningAddon{}
-		addon.life, addon.end = context.WithCancelCause(s.life)
-		for _, service := range services {
-			if err := s.start(ctx, addon, service); err != nil {
-				addon.stop()
-				return fmt.Errorf("starting %s: %w", service.Name, err)
+	for _, wanted := range plan {
+		if s.running[wanted.Name] == nil {
+			if err := s.startAddon(ctx, wanted); err != nil {
+				return err
 			}
 		}
-		s.running[name] = addon
 	}
 	return nil
 }
 
-func (s *addonSet) start(ctx context.Context, addon *runningAddon, service Service) (err error) {
+func (s *addonSet) startAddon(ctx context.Context, wanted addon.Wanted) error {
+	described, ok := addon.All()[wanted.Name]
+	if !ok {
+		return fmt.Errorf("this server is older than the add-on %s; run 'kubectl agentlab down', then 'up'", wanted.Name)
+	}
+	running := &runningAddon{Wanted: wanted, listeners: map[string]net.Listener{}}
+	running.life, running.end = context.WithCancelCause(s.life)
+	if err := s.listen(running); err != nil {
+		running.stop()
+		return fmt.Errorf("starting %s: %w", wanted.Name, err)
+	}
+	for _, service := range described.Services {
+		if err := s.start(ctx, running, service); err != nil {
+			running.stop()
+			return fmt.Errorf("starting %s: %w", service.Name, err)
+		}
+	}
+	s.running[wanted.Name] = running
+	return nil
+}
+
+func (s *addonSet) start(ctx context.Context, running *runningAddon, service addon.Service) (err error) {
 	ready := make(chan struct{})
-	env := Environment{
-		Issuer: s.issuer,
-		TLS:    s.certs.config(),
-		Log:    slog.New(slog.NewTextHandler(os.Stderr, nil)).With("part", service.Name),
-		Ready:  sync.OnceFunc(func() { close(ready) }),
+	env := addon.Environment{
+		Listeners: map[string]net.Listener{},
+		Endpoints: running.endpoints,
+		Issuer:    s.issuer,
+		TLS:       s.certs.config(),
+		Settings:  running.Settings[service.Name],
+		Log:       slog.New(slog.NewTextHandler(os.Stderr, nil)).With("part", service.Name),
+		Ready:     sync.OnceFunc(func() { close(ready) }),
+	}
+	for name := range service.Ports {
+		env.Listeners[name] = running.listeners[name]
 	}
 	if env.CA, err = os.ReadFile(s.lab.CA()); err != nil {
 		return err
 	}
-	if env.Config, err = service.actingAs(addon.life, s.admin); err != nil {
+	if env.Config, err = actingAs(running.life, service, s.admin); err != nil {
 		return err
 	}
-	if env.Listeners, env.Endpoints, err = s.listen(service); err != nil {
-		return err
+	if service.KeepsData {
+		env.Data = s.lab.Data(service.Name)
+		if err := os.MkdirAll(env.Data, 0o700); err != nil {
+			return err
+		}
 	}
-	addon.services.Go(func() {
+	running.services.Go(func() {
 		defer closeAll(env.Listeners)
-		if err := service.Run(addon.life, env); addon.life.Err() == nil {
+		if err := s.code[service.Name](running.life, env); running.life.Err() == nil {
 			env.Log.Error("stopped", "err", err)
-			addon.end(errors.Join(errors.New("it stopped"), err))
+			running.end(errors.Join(errors.New("it stopped"), err))
 		}
 	})
 	select {
 	case <-ready:
 		return nil
-	case <-addon.life.Done():
-		return context.Cause(addon.life)
+	case <-running.life.Done():
+		return context.Cause(running.life)
 	case <-ctx.Done():
 		return errors.New("it is not ready; see 'kubectl agentlab logs'")
 	}
 }
 
-func (s *addonSet) listen(service Service) (map[string]net.Listener, map[string]string, error) {
-	ports, err := embedded.ReadEndpoints(s.lab)
+func (s *addonSet) listen(running *runningAddon) error {
+	ports, err := loopback.ReadEndpoints(s.lab)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	listeners := map[string]net.Listener{}
-	for name, standard := range service.Ports {
-		bound, err := embedded.PortChoice{Key: name, Remembered: ports[name], Default: standard, Reserved: slices.Collect(maps.Values(ports))}.Listen()
+	for name, standard := range addon.Ports(running.Name) {
+		bound, err := loopback.PortChoice{Key: name, Remembered: ports[name], Default: standard, Reserved: slices.Collect(maps.Values(ports))}.Listen()
 		if err != nil {
-			closeAll(listeners)
-			return nil, nil, err
+			return err
 		}
-		listeners[name], ports[name] = bound[0], bound.Port()
+		running.listeners[name], ports[name] = bound[0], bound.Port()
 	}
-	if err := ports.Write(s.lab); err != nil {
-		closeAll(listeners)
-		return nil, nil, err
-	}
-	return listeners, ports.Addresses(), nil
+	running.endpoints = ports.Only(addon.Ports(addon.WithRequired(running.Name)...)).Addresses()
+	return ports.Write(s.lab)
 }
 
 func closeAll(listeners map[string]net.Listener) {

@@ -49,13 +49,19 @@ func AddForChange(cmd *cobra.Command) *Flags {
 // AddLab gives cmd --lab alone.
 func AddLab(cmd *cobra.Command) *Flags { return add(cmd, nil) }
 
+// labName is checked when it is set, so that --lab "$UNSET" does not mean the default lab.
+type labName string
+
+func (n *labName) String() string { return string(*n) }
+func (n *labName) Type() string   { return "name" }
+func (n *labName) Set(name string) error {
+	*n = labName(name)
+	return config.CheckName(name)
+}
+
 func add(cmd *cobra.Command, names []string) *Flags {
 	f := &Flags{Kube: genericclioptions.NewConfigFlags(false)}
-	// Checked here, so that --lab "$UNSET" does not mean the default lab.
-	cmd.Flags().Func("lab", "The lab's `name` (default: clusterName in ./agentlab.yaml, else agentlab)", func(name string) error {
-		f.Lab = name
-		return config.CheckName(name)
-	})
+	cmd.Flags().Var((*labName)(&f.Lab), "lab", "The lab's name (default: clusterName in ./agentlab.yaml, else agentlab)")
 	all := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
 	f.Kube.AddFlags(all)
 	all.VisitAll(func(flag *pflag.Flag) {

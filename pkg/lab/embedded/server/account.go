@@ -2,9 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
-	"log/slog"
-	"net"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -13,39 +10,12 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 )
 
-// Service is a program that would be a Deployment on a cluster with nodes, and
-// is a goroutine here.
-type Service struct {
-	Name string
-	// The service has this ServiceAccount's rights and no others.
-	Namespace, ServiceAccount string
-	// Ports maps the name of each endpoint to its default port.
-	Ports map[string]int
-	// Run serves until ctx ends, and calls Environment.Ready when it can serve.
-	Run func(ctx context.Context, env Environment) error
-}
-
-// Environment is what a pod would give a service.
-type Environment struct {
-	Config *rest.Config
-	// Listeners has a plain TCP listener on loopback for each of Service.Ports.
-	Listeners map[string]net.Listener
-	// Endpoints has the address of each endpoint that the lab has so far, which
-	// includes those of the services listed before this one.
-	Endpoints map[string]string
-	// Issuer is the URL of the lab's Dex.
-	Issuer string
-	// TLS serves the lab's certificate, which the PEM in CA verifies.
-	TLS   *tls.Config
-	CA    []byte
-	Log   *slog.Logger
-	Ready func()
-}
-
 // actingAs returns a configuration whose tokens are the service's ServiceAccount's.
-func (s Service) actingAs(ctx context.Context, admin *rest.Config) (*rest.Config, error) {
+func actingAs(ctx context.Context, s addon.Service, admin *rest.Config) (*rest.Config, error) {
 	client, err := corev1client.NewForConfig(admin)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,6 @@
-package embedded
+// Package loopback chooses and remembers the ports of a lab, which are all on
+// the loopback addresses.
+package loopback
 
 import (
 	"errors"

@@ -1,11 +1,11 @@
-package embedded_test
+package loopback_test
 
 import (
 	"net"
 	"strconv"
 	"testing"
 
-	"github.com/agentlab/agentlab/pkg/lab/embedded"
+	"github.com/agentlab/agentlab/pkg/lab/loopback"
 )
 
 func TestLocalhostReachesTheLabWhicheverAddressComesFirst(t *testing.T) {
@@ -16,7 +16,7 @@ func TestLocalhostReachesTheLabWhicheverAddressComesFirst(t *testing.T) {
 	defer other.Close()
 	taken := other.Addr().(*net.TCPAddr).Port
 
-	listeners, err := embedded.PortChoice{Remembered: taken, BothStacks: true}.Listen()
+	listeners, err := loopback.PortChoice{Remembered: taken, BothStacks: true}.Listen()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package embedded
+package loopback
 
 import (
 	"encoding/json"
@@ -14,7 +14,7 @@ import (
 // Endpoints maps the name of each add-on's endpoint to the port that it last had.
 type Endpoints map[string]int
 
-// ReadEndpoints returns what the lab's server has recorded.
+// ReadEndpoints returns what the lab has recorded.
 func ReadEndpoints(lab folder.Folder) (Endpoints, error) {
 	endpoints := Endpoints{}
 	text, err := os.ReadFile(lab.Endpoints())
@@ -34,6 +34,17 @@ func (e Endpoints) Write(lab folder.Folder) error {
 		return err
 	}
 	return atomicfile.Write(lab.Endpoints(), text)
+}
+
+// Only returns the endpoints that are keys of names.
+func (e Endpoints) Only(names map[string]int) Endpoints {
+	only := Endpoints{}
+	for name, port := range e {
+		if _, ok := names[name]; ok {
+			only[name] = port
+		}
+	}
+	return only
 }
 
 // Addresses returns each endpoint as host:port.

@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [full, bench]
+  build-tags: [full, bench, kind]
   timeout: 30m
 linters:
   default: standard

@@ -9,7 +9,7 @@ TEST       = AGENTLAB_TEST_BUILT=1 go test -count=1
 # The packages that have files behind a build tag.
 tagged     = $(sort $(dir $(addprefix ./,$(shell git grep -l --untracked '^//go:build.*\<$(1)\>' -- '*_test.go'))))
 
-.PHONY: build kubectl demo test test-full bench lint vet cross generate check-generated
+.PHONY: build kubectl demo test test-full test-kind release bench lint vet cross generate check-generated
 
 build: ## Build every program into bin/
 	go build -o bin/ ./cmd/...
@@ -26,6 +26,12 @@ test: build kubectl ## Needs only Go, git and make
 test-full: build kubectl ## The suites that need other programs; see CONTRIBUTING.md
 	$(TEST) -timeout 20m -tags full $(call tagged,full)
 
+test-kind: build kubectl ## The end-to-end suites on kind; needs Docker or Podman, or root on Debian
+	hack/test-kind.sh
+
+release: ## Archives, Krew manifests and images in dist/; see docs/releasing.md
+	go run ./hack/release build --version "$$VERSION" --platforms "$$PLATFORMS" --download "$$DOWNLOAD" --push-to "$$PUSH_TO" --out "$${DIST:-dist}"
+
 bench: build kubectl ## Measure against the targets, one package at a time; AREA=lab picks one
 	$(TEST) -timeout 60m -tags bench -p 1 -v ./test/bench/$(or $(AREA),...)
 
@@ -33,7 +39,7 @@ lint:
 	golangci-lint run
 
 vet:
-	go vet -tags full,bench ./...
+	go vet -tags full,bench,kind ./...
 
 cross: ## Check that the plugins build for macOS and Windows
 	GOOS=darwin GOARCH=arm64 go build ./cmd/kubectl-...

@@ -3,9 +3,15 @@ package version
 
 import "runtime/debug"
 
-// String returns the module version that the Go toolchain recorded, which is
-// "(devel)" for a build from a checkout without version control stamping.
+// release is set by the linker, in a release.
+var release string
+
+// String returns the release's version, or else the module version that the Go
+// toolchain recorded, which is "(devel)" for a checkout without version stamping.
 func String() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

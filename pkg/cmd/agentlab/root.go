@@ -9,6 +9,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
+	"github.com/agentlab/agentlab/pkg/cmd/internal/complete"
 )
 
 type streams = genericiooptions.IOStreams
@@ -32,7 +33,8 @@ func NewCommand(io streams) *cobra.Command {
 	group("Sign-in", newWhoAmI(io), newToken(io), newLogin(io), newLogout(io), newClients(io), newCA(io), newKeys(io), newRotateKeys(io))
 	group("Checks", newTest(io), newTenantsTest(io))
 	group("Add-ons", append(addonCommands(io), newInstall(io), newUninstall(io))...)
-	root.AddCommand(newCredential(io))
+	root.AddCommand(newCredential(io), complete.NewCommand("agentlab"))
+	completions().AddTo(root)
 	return root
 }
 

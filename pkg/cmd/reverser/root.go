@@ -5,8 +5,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/rest"
 
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
+	"github.com/agentlab/agentlab/pkg/cmd/internal/complete"
 )
 
 // NewCommand returns the plugin's root command.
@@ -15,7 +17,17 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	kube := genericclioptions.NewConfigFlags(true)
 	kube.CacheDir = nil
 	kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(newSyncCommand(kube, streams), newDiffCommand(kube, streams))
+	root.AddCommand(
+		newSyncCommand(kube, streams),
+		newDiffCommand(kube, streams),
+		complete.NewCommand("reverser"),
+	)
+
+	cluster := complete.Cluster(func(*cobra.Command) (*rest.Config, error) { return kube.ToRESTConfig() })
+	sources := cluster.Sources()
+	sources["--exclude"], sources["--sensitive"] = cluster.Types, cluster.Types
+	sources["--admit"], sources["--secret-namespaces"] = cluster.Namespaces, cluster.Namespaces
+	sources.AddTo(root)
 	return root
 }
 

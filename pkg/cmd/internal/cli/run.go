@@ -47,6 +47,7 @@ func NewRoot(name, short string, streams genericiooptions.IOStreams) *cobra.Comm
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
+	root.AddCommand(newVersion())
 	return root
 }
 

@@ -1,0 +1,456 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: kubeproviders.configbutler.ai
+spec:
+  group: configbutler.ai
+  names:
+    categories:
+    - reverser
+    kind: KubeProvider
+    listKind: KubeProviderList
+    plural: kubeproviders
+    singular: kubeprovider
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.secretRef.name
+      name: Kubeconfig
+      type: string
+    - jsonPath: .status.auditRoute
+      name: Route
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha3
+    schema:
+      openAPIV3Schema:
+        description: KubeProvider is a cluster, the credential for it, and who may
+          use that.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: KubeProviderSpec describes a cluster.
+            properties:
+              allowedApplierClaims:
+                description: Which applier claims may hold an applier, and where.
+                  A grant to mirror does not give this.
+                items:
+                  description: ApplierGrant lets applier claims hold a Kustomization
+                    or an Application through a KubeProvider.
+                  properties:
+                    applierNamespaces:
+                      description: 'Where the appliers are: a name, {consumer.namespace}
+                        or *.'
+                      items:
+                        description: NamespaceScope is a namespace's name, {consumer.namespace}
+                          or *.
+                        maxLength: 63
+                        pattern: ^(\*|\{consumer\.namespace\}|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                        type: string
+                      maxItems: 1024
+                      minItems: 1
+                      type: array
+                    consumerNamespaces:
+                      description: ConsumerNamespaces picks namespaces of the cluster
+                        that the controller runs in.
+                      properties:
+                        from:
+                          description: Same is the namespace of the object that holds
+                            the grant.
+                          enum:
+                          - Same
+                          - Names
+                          - Selector
+                          - All
+                          type: string
+                        names:
+                          description: A name also admits a namespace that is deleted
+                            and made again.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 1024
+                          type: array
+                        selector:
+                          description: Whoever can label a namespace can admit it,
+                            so select on labels that tenants cannot set.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      required:
+                      - from
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'names goes with from: Names, which needs at least
+                          one'
+                        rule: (self.from == 'Names') == (has(self.names) && size(self.names)
+                          > 0)
+                      - message: 'selector goes with from: Selector, which needs one'
+                        rule: (self.from == 'Selector') == has(self.selector)
+                      - message: 'an empty selector would admit every namespace; write
+                          from: All for that'
+                        rule: '!has(self.selector) || has(self.selector.matchLabels)
+                          && size(self.selector.matchLabels) > 0 || has(self.selector.matchExpressions)
+                          && size(self.selector.matchExpressions) > 0'
+                  required:
+                  - applierNamespaces
+                  - consumerNamespaces
+                  type: object
+                maxItems: 64
+                type: array
+              allowedGitTargets:
+                description: Which GitTargets may mirror what. Without a grant none
+                  may, not even in its own namespace.
+                items:
+                  description: SourceGrant lets GitTargets mirror a part of a KubeProvider's
+                    cluster.
+                  properties:
+                    clusterResources:
+                      description: 'The types that ClusterWatchRules may read: plural.group,
+                        a core plural, or *.'
+                      items:
+                        maxLength: 317
+                        pattern: ^(\*|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$
+                        type: string
+                      maxItems: 256
+                      type: array
+                    consumerNamespaces:
+                      description: ConsumerNamespaces picks namespaces of the cluster
+                        that the controller runs in.
+                      properties:
+                        from:
+                          description: Same is the namespace of the object that holds
+                            the grant.
+                          enum:
+                          - Same
+                          - Names
+                          - Selector
+                          - All
+                          type: string
+                        names:
+                          description: A name also admits a namespace that is deleted
+                            and made again.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 1024
+                          type: array
+                        selector:
+                          description: Whoever can label a namespace can admit it,
+                            so select on labels that tenants cannot set.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      required:
+                      - from
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'names goes with from: Names, which needs at least
+                          one'
+                        rule: (self.from == 'Names') == (has(self.names) && size(self.names)
+                          > 0)
+                      - message: 'selector goes with from: Selector, which needs one'
+                        rule: (self.from == 'Selector') == has(self.selector)
+                      - message: 'an empty selector would admit every namespace; write
+                          from: All for that'
+                        rule: '!has(self.selector) || has(self.selector.matchLabels)
+                          && size(self.selector.matchLabels) > 0 || has(self.selector.matchExpressions)
+                          && size(self.selector.matchExpressions) > 0'
+                    sourceNamespaces:
+                      description: 'The namespaces that WatchRules may read: a name,
+                        {consumer.namespace} or *.'
+                      items:
+                        description: NamespaceScope is a namespace's name, {consumer.namespace}
+                          or *.
+                        maxLength: 63
+                        pattern: ^(\*|\{consumer\.namespace\}|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                        type: string
+                      maxItems: 1024
+                      type: array
+                  required:
+                  - consumerNamespaces
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a grant needs sourceNamespaces, clusterResources or both
+                    rule: has(self.sourceNamespaces) && size(self.sourceNamespaces)
+                      > 0 || has(self.clusterResources) && size(self.clusterResources)
+                      > 0
+                maxItems: 64
+                type: array
+              attribution:
+                description: Attribution says where a cluster's audit events arrive.
+                properties:
+                  auditRoute:
+                    description: |-
+                      The default is NAMESPACE.NAME. A route belongs to the namespace that it starts
+                      with, or else to that of its oldest claimant.
+                    maxLength: 317
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                type: object
+              client:
+                description: Limits the rate of requests to the cluster.
+                properties:
+                  burst:
+                    default: 30
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  qps:
+                    default: 20
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
+              commitRequests:
+                default: Ignore
+                description: Whether to serve CommitRequests that are made in that
+                  cluster, which writes their status there.
+                enum:
+                - Ignore
+                - Reconcile
+                - ReconcileAndDeleteFinished
+                type: string
+              inCluster:
+                description: |-
+                  Use the controller's own identity. Honoured only if its flag
+                  --in-cluster-kube-providers lists this provider.
+                type: object
+              secretRef:
+                description: The Secret with a kubeconfig, which may not run a command,
+                  read a file or skip TLS.
+                properties:
+                  key:
+                    description: The default is value, and then value.yaml.
+                    maxLength: 253
+                    type: string
+                  name:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: secretRef cannot be changed; change the Secret, or make
+                    another KubeProvider
+                  rule: self == oldSelf
+            type: object
+            x-kubernetes-validations:
+            - message: 'give either secretRef or inCluster: {}'
+              rule: has(self.secretRef) != has(self.inCluster)
+            - message: secretRef and inCluster cannot be changed; make another KubeProvider
+              rule: has(self.inCluster) == has(oldSelf.inCluster)
+            - message: client does not go with inCluster
+              rule: '!has(self.inCluster) || !has(self.client)'
+            - message: 'with inCluster, commitRequests must be Ignore: this cluster''s
+                requests are served anyway'
+              rule: '!has(self.inCluster) || !has(self.commitRequests) || self.commitRequests
+                == ''Ignore'''
+          status:
+            default:
+              observedGeneration: 0
+            description: KubeProviderStatus is what the controller found.
+            properties:
+              auditRoute:
+                description: The route in use.
+                type: string
+              commitRequests:
+                description: ServedCommitRequests says where in a source cluster requests
+                  are served.
+                properties:
+                  namespaces:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled sum up the others. While Ready is not True,
+                  its message gives the cause and the fix.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

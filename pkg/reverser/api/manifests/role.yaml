@@ -1,0 +1,62 @@
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gitops-reverser-manager
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apiregistration.k8s.io
+  resources:
+  - apiservices
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - configbutler.ai
+  resources:
+  - clusterwatchrules
+  - gitbranches
+  - gitproviders
+  - gittargets
+  - kubeproviders
+  - watchrules
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - configbutler.ai
+  resources:
+  - clusterwatchrules/status
+  - gitbranches/status
+  - gitproviders/status
+  - gittargets/status
+  - kubeproviders/status
+  - watchrules/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch

@@ -22,12 +22,16 @@ const dialTimeout = 30 * time.Second
 // Credentials open a Git server.
 type Credentials struct {
 	SSHKey, Passphrase string
-	// KnownHosts must hold the server's key; there is no way around that.
+	// KnownHosts must hold the server's key.
 	KnownHosts         string
 	Username, Password string
 	BearerToken        string
 	// CA holds certificates to trust besides the system's.
 	CA string
+	// AllowHTTP lets a password or a token go over http://.
+	AllowHTTP bool
+	// AllowUnknownHost takes any host key if KnownHosts is empty.
+	AllowUnknownHost bool
 }
 
 // CredentialsFrom reads a Secret's data, with the key names of Kubernetes, of

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
 // clean removes from live what is known to be the server's.
 func clean(t Type, live *Live, autoscaled bool) {
 	if t.HasStatus || hasReportedStatus(live) {
@@ -19,6 +21,7 @@ func clean(t Type, live *Live, autoscaled bool) {
 	metadata.Delete("uid", "resourceVersion", "generation", "selfLink", "creationTimestamp",
 		"deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences")
 	metadata.trim("annotations", func(a *Value) bool { return isServerAnnotation(a.Key) })
+	metadata.trim("labels", func(l *Value) bool { return isApplierLabel(l.Key) })
 	metadata.trim("finalizers", func(f *Value) bool { return isServerFinalizer(f.Text) })
 }
 
@@ -34,9 +37,16 @@ func hasReportedStatus(live *Live) bool {
 	}, "f:status")
 }
 
+// isApplierLabel matches what a tool adds to all that it applies. In Git, the
+// label would tie the object to that tool in whichever cluster it is restored.
+func isApplierLabel(key string) bool {
+	return key == "kustomize.toolkit.fluxcd.io/name" || key == "kustomize.toolkit.fluxcd.io/namespace" || key == "applyset.kubernetes.io/part-of"
+}
+
 func isServerAnnotation(key string) bool {
 	return slices.Contains([]string{
-		"kubectl.kubernetes.io/last-applied-configuration",
+		lastApplied,
+		"argocd.argoproj.io/tracking-id",
 		"deployment.kubernetes.io/revision",
 		"deployment.kubernetes.io/revision-history",
 		"deployment.kubernetes.io/desired-replicas",

@@ -11,6 +11,8 @@ func GeneratedType(t Type) bool {
 		"csinodes.storage.k8s.io", "csistoragecapacities.storage.k8s.io", "volumeattachments.storage.k8s.io",
 		"resourceslices.resource.k8s.io", "podcertificaterequests.certificates.k8s.io",
 		"storageversions.internal.apiserver.k8s.io",
+		// Requests to the mirror itself.
+		"commitrequests.configbutler.ai",
 		// Sign-ins in progress, whose very names are credentials.
 		"authcodes.dex.coreos.com", "authrequests.dex.coreos.com",
 		"devicerequests.dex.coreos.com", "devicetokens.dex.coreos.com",

@@ -10,6 +10,7 @@ import (
 type Object struct {
 	ID
 	UID, ResourceVersion string
+	Metadata             Metadata
 	// Generation is set for a confidential object if it follows all of its
 	// content, and so tells a change from a new status.
 	Generation string
@@ -57,6 +58,8 @@ type Renderer struct {
 	IncludeGenerated bool
 	// Autoscaled holds the workloads that an autoscaler points at.
 	Autoscaled map[ID]bool
+	// Detail keeps all of the Metadata.
+	Detail bool
 
 	buffer []byte
 }
@@ -68,6 +71,7 @@ func (r *Renderer) Render(live *Live) *Object {
 		ID:              ID{GroupKind: t.GroupKind(), Namespace: live.Str("metadata", "namespace"), Name: live.Str("metadata", "name")},
 		UID:             live.Str("metadata", "uid"),
 		ResourceVersion: live.Str("metadata", "resourceVersion"),
+		Metadata:        metadataOf(live, r.Detail),
 	}
 	object.Scales = scaleTarget(object.ID, live)
 	if !r.IncludeGenerated {

@@ -31,6 +31,9 @@ type Options struct {
 	// ServingFile holds a certificate and its key. Changes are picked up.
 	ServingFile           string
 	ServiceAccountKeyFile string
+	// AuditLog is a file that gains a line of JSON, without bodies, for each
+	// request, and for a watch also as it starts. Empty means none.
+	AuditLog string
 	// Flags are further kube-apiserver flags.
 	Flags []string
 }
@@ -42,6 +45,7 @@ type Server struct {
 	run       func(context.Context) error
 	client    kubernetes.Interface
 	informers informers.SharedInformerFactory
+	auditor   *auditor
 }
 
 // New builds the API server. It may be called while StartEtcd still runs.
@@ -51,7 +55,11 @@ func New(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kube-apiserver options: %w", err)
 	}
-	server, err := build(completed)
+	auditor, err := newAuditor(opts.AuditLog)
+	if err != nil {
+		return nil, err
+	}
+	server, err := build(completed, auditor)
 	if err != nil {
 		return nil, fmt.Errorf("kube-apiserver: %w", err)
 	}
@@ -108,7 +116,7 @@ func completeOptions(ctx context.Context, opts Options) (options.CompletedOption
 	return completed, utilerrors.NewAggregate(completed.Validate())
 }
 
-func build(opts options.CompletedOptions) (*Server, error) {
+func build(opts options.CompletedOptions, auditor *auditor) (*Server, error) {
 	config, err := app.NewConfig(opts)
 	if err != nil {
 		return nil, err
@@ -119,6 +127,7 @@ func build(opts options.CompletedOptions) (*Server, error) {
 	front.EffectiveVersion = trueVersion{front.EffectiveVersion}
 	config.KubeAPIs.ControlPlane.Generic.EffectiveVersion = front.EffectiveVersion
 	front.Authentication.Authenticator = preferToken(front.Authentication.Authenticator)
+	front.AuditPolicyRuleEvaluator, front.AuditBackend = auditor, auditor
 
 	completed, err := config.Complete()
 	if err != nil {
@@ -131,7 +140,7 @@ func build(opts options.CompletedOptions) (*Server, error) {
 	if err := hidePodBackends(shared, crds, aggregator.APIRegistrationInformers); err != nil {
 		return nil, err
 	}
-	server := &Server{generic: aggregator.GenericAPIServer, informers: shared}
+	server := &Server{generic: aggregator.GenericAPIServer, informers: shared, auditor: auditor}
 	if server.client, err = kubernetes.NewForConfig(server.Config()); err != nil {
 		return nil, err
 	}

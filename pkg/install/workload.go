@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -45,6 +46,9 @@ type Port struct {
 	Port int32
 	// NodePort, if set, publishes it on the nodes.
 	NodePort int32
+	// Service, if set, gives the port a Service of its own by this name, so that it
+	// can be exposed without the others.
+	Service string
 }
 
 // Volume is mounted at Path. A Secret or a ConfigMap is read-only.
@@ -60,12 +64,15 @@ type Health struct {
 	Live, Ready string
 }
 
-// Objects returns the Deployment, its Service if it has ports, and a disruption
+// Objects returns the Deployment, the Services of its ports, and a disruption
 // budget if it has several replicas.
 func (w Workload) Objects() []runtime.Object {
 	objects := []runtime.Object{w.Deployment()}
-	if len(w.Ports) > 0 {
-		objects = append(objects, w.Service())
+	var names []string
+	for _, port := range w.Ports {
+		if name := cmp.Or(port.Service, w.Name); !slices.Contains(names, name) {
+			names, objects = append(names, name), append(objects, w.service(name))
+		}
 	}
 	if w.Replicas > 1 {
 		objects = append(objects, &policyv1.PodDisruptionBudget{
@@ -90,10 +97,12 @@ func (w Workload) meta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: w.Name, Namespace: w.Namespace, Labels: w.labels()}
 }
 
-// Service reaches the ready pods.
-func (w Workload) Service() *corev1.Service {
+func (w Workload) service(name string) *corev1.Service {
 	spec := corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Selector: w.labels()}
 	for _, port := range w.Ports {
+		if cmp.Or(port.Service, w.Name) != name {
+			continue
+		}
 		spec.Ports = append(spec.Ports, corev1.ServicePort{
 			Name: port.Name, Protocol: corev1.ProtocolTCP, Port: port.Port, TargetPort: intstr.FromString(port.Name), NodePort: port.NodePort,
 		})
@@ -101,7 +110,9 @@ func (w Workload) Service() *corev1.Service {
 			spec.Type = corev1.ServiceTypeNodePort
 		}
 	}
-	return &corev1.Service{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, ObjectMeta: w.meta(), Spec: spec}
+	meta := w.meta()
+	meta.Name = name
+	return &corev1.Service{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, ObjectMeta: meta, Spec: spec}
 }
 
 // Deployment keeps the old pods until new ones are ready.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentlab/agentlab/internal/suggest"
+	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
 
 const (
@@ -13,6 +14,13 @@ const (
 	KubernetesClient = "kubernetes"
 	// LoginClient is the public client of `kubectl agentlab login`.
 	LoginClient = "agentlab"
+	// PortalClient is the public client of the platform's portal.
+	PortalClient = "agentlab-portal"
+	// MCPClient is a public client for signing in to MCP servers. The API server
+	// accepts none of its tokens.
+	MCPClient = "agentlab-mcp"
+	// PlatformClient is the client of a platform that is installed under platform.domain.
+	PlatformClient = "agent-platform"
 	// LoginName stands for a username in the context of the browser sign-in.
 	LoginName = "login"
 )
@@ -22,23 +30,29 @@ func (c Config) builtInClients() []Client {
 	if c.Platform.GatewayPort != 443 {
 		host = fmt.Sprintf("%s:%d", host, c.Platform.GatewayPort)
 	}
-	const platform, kubernetesSecret = "agent-platform", "kubernetes-lab-secret"
+	const platform, kubernetesSecret = PlatformClient, "kubernetes-lab-secret"
 	return []Client{
 		{
 			ID: KubernetesClient, Name: "Kubernetes", Secret: kubernetesSecret,
 			RedirectURIs: []string{"http://127.0.0.1:5555/callback", "http://localhost:5555/callback"},
-			TrustedPeers: []string{platform, LoginClient},
+			TrustedPeers: []string{platform, LoginClient, PortalClient},
 		},
 		{
 			ID: platform, Name: "Agent platform", Secret: "agent-platform-lab-secret",
 			RedirectURIs: []string{
 				"https://muster." + host + "/oauth/callback",
 				"https://muster." + host + "/oauth/proxy/callback",
+				"https://muster." + host + "/oauth/ns/" + model.OrgA + "/callback",
+				"https://muster." + host + "/oauth/ns/" + model.OrgB + "/callback",
 				"https://backstage." + host + "/api/auth/oidc-agent-platform/handler/frame",
 			},
 		},
 		{ID: "dex-k8s-authenticator", Secret: kubernetesSecret, TrustedPeers: []string{platform}},
 		{ID: LoginClient, Name: "kubectl agentlab", Public: true},
+		// Without redirect URIs, a public client may use any on loopback, so these
+		// two work at whichever ports the lab gets.
+		{ID: PortalClient, Name: "Agent portal", Public: true},
+		{ID: MCPClient, Name: "MCP servers", Public: true},
 	}
 }
 

@@ -23,6 +23,11 @@ type Environment struct {
 	// Endpoints has the host:port of each endpoint of this add-on and of those
 	// that it requires.
 	Endpoints map[string]string
+	// Internal returns every port at which the lab listens, with those of add-ons
+	// that are installed later.
+	Internal func() []int
+	// InCluster is set in a pod.
+	InCluster bool
 	// Issuer is the URL of the lab's Dex.
 	Issuer string
 	// TLS serves the lab's certificate, which the PEM in CA verifies.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/agentlab/agentlab/internal/atomicfile"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
@@ -25,6 +27,18 @@ func ReadEndpoints(lab folder.Folder) (Endpoints, error) {
 		return nil, err
 	}
 	return endpoints, json.Unmarshal(text, &endpoints)
+}
+
+// Claimed returns the add-ons' ports of the other labs in the same home. A stopped
+// lab keeps its claim, since on kind it can have no others.
+func Claimed(lab folder.Folder) (ports []int) {
+	entries, _ := os.ReadDir(string(lab.Home())) // no home, no claims
+	for _, entry := range entries {
+		if other, err := ReadEndpoints(lab.Home().Lab(entry.Name())); err == nil && entry.Name() != lab.Name() {
+			ports = slices.AppendSeq(ports, maps.Values(other))
+		}
+	}
+	return ports
 }
 
 // Write records the endpoints.

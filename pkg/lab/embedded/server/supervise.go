@@ -11,10 +11,12 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/agentlab/agentlab/pkg/lab/addon"
+	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 	"github.com/agentlab/agentlab/pkg/lab/loopback"
 )
@@ -27,6 +29,11 @@ type addonSet struct {
 	admin  *rest.Config
 	certs  *certificates
 	code   map[string]addon.Run
+
+	// ports are those of the API server and Dex.
+	ports embedded.Ports
+	// taken has the ports of the add-ons. It is read while mu is held for a start.
+	taken atomic.Pointer[loopback.Endpoints]
 
 	mu      sync.Mutex
 	running map[string]*runningAddon
@@ -96,6 +103,7 @@ func (s *addonSet) start(ctx context.Context, running *runningAddon, service add
 	env := addon.Environment{
 		Listeners: map[string]net.Listener{},
 		Endpoints: running.endpoints,
+		Internal:  s.internal,
 		Issuer:    s.issuer,
 		TLS:       s.certs.config(),
 		Settings:  running.Settings[service.Name],
@@ -139,15 +147,21 @@ func (s *addonSet) listen(running *runningAddon) error {
 	if err != nil {
 		return err
 	}
+	claimed := loopback.Claimed(s.lab)
 	for name, standard := range addon.Ports(running.Name) {
-		bound, err := loopback.PortChoice{Key: name, Remembered: ports[name], Default: standard, Reserved: slices.Collect(maps.Values(ports))}.Listen()
+		bound, err := loopback.PortChoice{Key: name, Remembered: ports[name], Default: standard, Reserved: slices.AppendSeq(claimed, maps.Values(ports))}.Listen()
 		if err != nil {
 			return err
 		}
 		running.listeners[name], ports[name] = bound[0], bound.Port()
 	}
 	running.endpoints = ports.Only(addon.Ports(addon.WithRequired(running.Name)...)).Addresses()
+	s.taken.Store(&ports)
 	return ports.Write(s.lab)
+}
+
+func (s *addonSet) internal() []int {
+	return slices.AppendSeq([]int{s.ports.APIServer, s.ports.Dex}, maps.Values(*s.taken.Load()))
 }
 
 func closeAll(listeners map[string]net.Listener) {

@@ -1,0 +1,1 @@
+go run ./hack/release templates

@@ -34,6 +34,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&GitTarget{}, &GitTargetList{},
 		&WatchRule{}, &WatchRuleList{},
 		&ClusterWatchRule{}, &ClusterWatchRuleList{},
+		&FluxClaim{}, &FluxClaimList{},
+		&ArgoCDClaim{}, &ArgoCDClaimList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion())
 	return nil

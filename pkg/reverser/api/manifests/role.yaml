@@ -31,6 +31,30 @@ rules:
 - apiGroups:
   - configbutler.ai
   resources:
+  - argocdclaims
+  - fluxclaims
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - configbutler.ai
+  resources:
+  - argocdclaims/status
+  - clusterwatchrules/status
+  - fluxclaims/status
+  - gitbranches/status
+  - gitproviders/status
+  - gittargets/status
+  - kubeproviders/status
+  - watchrules/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - configbutler.ai
+  resources:
   - clusterwatchrules
   - gitbranches
   - gitproviders
@@ -41,18 +65,6 @@ rules:
   - get
   - list
   - watch
-- apiGroups:
-  - configbutler.ai
-  resources:
-  - clusterwatchrules/status
-  - gitbranches/status
-  - gitproviders/status
-  - gittargets/status
-  - kubeproviders/status
-  - watchrules/status
-  verbs:
-  - patch
-  - update
 - apiGroups:
   - events.k8s.io
   resources:

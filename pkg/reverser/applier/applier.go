@@ -1,0 +1,97 @@
+// Package applier holds a Flux Kustomization or an Argo CD Application while its
+// folder is mirrored, so that it applies only when no live edit would be lost.
+//
+// The write that holds an applier also records, on the applier, who holds it and
+// how it was found. So no crash can lose what a hand-back needs.
+package applier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/agentlab/agentlab/pkg/reverser/api"
+)
+
+// Applier is one Kustomization or Application, as one claim sees it.
+type Applier struct {
+	object
+	tool tool
+	// holder names the claim, as KIND/NAMESPACE/NAME.
+	holder string
+}
+
+// tool is what differs between Flux and Argo CD.
+type tool interface {
+	// survey reads an applier. It fails only if the JSON does not fit.
+	survey(applier snapshot) (survey, error)
+	// follows returns a *Refusal for a source that is not one Git branch.
+	follows(ctx context.Context, applier snapshot, mayUse func(namespace string) bool) (Source, error)
+	// holding is what to apply to hold it.
+	holding(applier snapshot) (change, error)
+	// apply has commit applied, and returns the commit that the tool reports.
+	apply(ctx context.Context, a *Applier, r request) (string, error)
+	// marks says whether labels and annotations are those that the tool puts on what this applier applies.
+	marks(name types.NamespacedName, labels, annotations map[string]string) bool
+	// fieldManager is the name under which the tool writes objects.
+	fieldManager() string
+}
+
+// survey is the part of an applier that holding depends on.
+type survey struct {
+	// path leads to the switch that stops it, and value is the switch's as JSON.
+	path  []string
+	value string
+	// stopped says that it applies nothing by itself, and idle that it has also finished what it was doing.
+	stopped, idle bool
+	// applied is the last commit that it applied, if it says.
+	applied string
+	// contested is the reason to give if another tool keeps setting the switch.
+	contested string
+}
+
+// request is one apply.
+type request struct {
+	commit, token string
+	mayUse        func(namespace string) bool
+	// running is called when the tool has been told.
+	running func()
+}
+
+// Source is the Git branch that an applier follows.
+type Source struct {
+	// Branch is empty for the repository's default.
+	URL, Branch string
+}
+
+// Refusal is a cause that trying again will not mend. Its reason is one of a claim's conditions.
+type Refusal struct{ Reason, Message string }
+
+func (r *Refusal) Error() string { return r.Message }
+
+func refuse(reason, format string, args ...any) error {
+	return &Refusal{reason, fmt.Sprintf(format, args...)}
+}
+
+// errUnresolved is an apply whose outcome is not known.
+var errUnresolved = errors.New("the applier did not say how the apply ended")
+
+// For returns the applier that a claim names, in the cluster of client.
+func For(claim api.Claim, client dynamic.Interface) *Applier {
+	terms := claim.Terms()
+	a := &Applier{holder: terms.Kind + "/" + claim.GetNamespace() + "/" + claim.GetName()}
+	name := terms.Applier.From(claim.GetNamespace())
+	if terms.Kind == api.FluxClaimKind {
+		a.tool, a.object = flux{client}, kustomizationAt(client, name)
+	} else {
+		a.tool, a.object = argoCD{}, applicationAt(client, name)
+	}
+	return a
+}
+
+// newToken has the form that Flux's own command gives requestedAt.
+func newToken() string { return time.Now().UTC().Format(time.RFC3339Nano) }

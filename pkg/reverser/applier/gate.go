@@ -1,0 +1,122 @@
+package applier
+
+import (
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/agentlab/agentlab/pkg/reverser/api"
+)
+
+// ObjectID names an object of the mirrored cluster.
+type ObjectID struct{ Group, Kind, Namespace, Name string }
+
+// Sighting is an object as a list or a watch showed it.
+type Sighting struct {
+	ID ObjectID
+	// Listed is for an object whose writes were not seen.
+	Listed, Deleted bool
+	// Changed says that what would be mirrored differs from the sighting before.
+	Changed             bool
+	Labels, Annotations map[string]string
+	Managers            []metav1.ManagedFieldsEntry
+}
+
+// Gate decides what one target mirrors. The applier's own writes do not pass: they
+// come from Git, so mirroring them could only make a loop or undo a newer edit.
+type Gate struct {
+	keeper *Keeper
+	mu     sync.Mutex
+	last   map[ObjectID]verdict
+}
+
+type verdict struct {
+	// byApplier is the second in which the applier last wrote the object.
+	byApplier int64
+	admitted  bool
+}
+
+// NewGate returns a gate for one of the claim's targets.
+func (k *Keeper) NewGate() *Gate { return &Gate{keeper: k, last: map[ObjectID]verdict{}} }
+
+// Admit must be shown each sighting, in order.
+func (g *Gate) Admit(s Sighting) bool {
+	k := g.keeper
+	a := k.Plan().Applier
+	marked := s.Labels[fluxName] != "" || s.Labels[fluxHelmName] != "" || s.Annotations[argoTrackingID] != ""
+	// A held applier in Git would stay stopped for good.
+	if marked && !a.tool.marks(a.name, s.Labels, s.Annotations) || s.Annotations[HeldByAnnotation] != "" {
+		return false
+	}
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if s.Deleted {
+		delete(g.last, s.ID)
+		k.sawEdit(s.ID, true)
+		return true
+	}
+	before, known := g.last[s.ID]
+	byApplier, byOthers := lastWrites(s.Managers, a.tool.fieldManager())
+	now := verdict{byApplier: max(byApplier, before.byApplier), admitted: true}
+	switch {
+	case s.Listed && !known:
+		// After a crash in an apply, Git may have an edit that the cluster has lost.
+		now.admitted = !k.interrupted || byApplier <= byOthers
+	case known && !s.Changed:
+		now.admitted = before.admitted
+	case byApplier <= before.byApplier, s.Listed && byOthers > byApplier:
+		k.sawEdit(s.ID, false)
+	default:
+		now.admitted = k.sawApply(s.ID)
+	}
+	g.last[s.ID] = now
+	return now.admitted
+}
+
+// lastWrites gives Unix times, or 0 for none.
+func lastWrites(managers []metav1.ManagedFieldsEntry, applier string) (byApplier, byOthers int64) {
+	for _, entry := range managers {
+		switch {
+		case entry.Time == nil || entry.Subresource == "status":
+		case entry.Manager == applier:
+			byApplier = max(byApplier, entry.Time.Unix())
+		default:
+			byOthers = max(byOthers, entry.Time.Unix())
+		}
+	}
+	return byApplier, byOthers
+}
+
+// edit is what is known of a write that the applier's commit may lack.
+type edit int
+
+const (
+	byPerson edit = iota + 1
+	// perhapsReplaced is a delete while the applier ran, which is how it changes an immutable field.
+	perhapsReplaced
+)
+
+func (k *Keeper) sawEdit(id ObjectID, deleted bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.edited[id] = byPerson; deleted && k.running {
+		k.edited[id] = perhapsReplaced
+	}
+}
+
+// sawApply asks for a repair if the applier wrote over an edit. It admits only
+// the second half of a replacement, whose first half has removed the file.
+func (k *Keeper) sawApply(id ObjectID) (admit bool) {
+	var was edit
+	k.update(func(s *State) {
+		if was = k.edited[id]; was == byPerson {
+			s.RepairPending, k.overwritten = true, time.Now()
+		}
+	})
+	if was == byPerson {
+		k.Want(api.ForRepair)
+	}
+	return was == perhapsReplaced
+}

@@ -1,0 +1,131 @@
+package applier
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/agentlab/agentlab/pkg/reverser/api"
+)
+
+// The annotations of a held applier.
+const (
+	// HeldByAnnotation names the claim.
+	HeldByAnnotation = "configbutler.ai/held-by"
+	// FoundAsAnnotation has the earlier value of spec.suspend or of
+	// spec.syncPolicy.automated.enabled: true, false, or null for none.
+	FoundAsAnnotation = "configbutler.ai/found-as"
+)
+
+// holding is what a hold found.
+type holding struct {
+	survey
+	// foundAs is FoundAsAnnotation.
+	foundAs string
+}
+
+// hold stops the applier, or stops it again. It writes only if it must.
+func (a *Applier) hold(ctx context.Context) (held holding, err error) {
+	err = a.until(ctx, func(read snapshot) (bool, error) {
+		found, err := a.tool.survey(read)
+		if err != nil {
+			return false, err
+		}
+		held = holding{found, found.value}
+		holder := read.GetAnnotations()[HeldByAnnotation]
+		switch other := contestedBy(read, found.path); {
+		case holder != "" && holder != a.holder:
+			return false, refuse(api.ReasonHeldByAnotherClaim, "another claim holds %s, and its annotation %s says which; delete that claim first", a, HeldByAnnotation)
+		case other != "":
+			return false, refuse(found.contested, "%s keeps setting %s of %s; take that field out of the manifest that it applies", other, strings.Join(found.path, "."), a)
+		case holder == a.holder:
+			if held.foundAs = read.GetAnnotations()[FoundAsAnnotation]; found.stopped {
+				return true, nil
+			}
+		}
+		stop, err := a.tool.holding(read)
+		if err != nil {
+			return false, err
+		}
+		if read, err = a.applyHeld(ctx, read, held.foundAs, stop); err != nil {
+			return false, err
+		}
+		held.survey, err = a.tool.survey(read)
+		return true, err
+	})
+	return held, err
+}
+
+// applyHeld repeats our annotations, since an apply drops the fields that it leaves out.
+func (a *Applier) applyHeld(ctx context.Context, read snapshot, foundAs string, c change) (snapshot, error) {
+	c.annotations[HeldByAnnotation], c.annotations[FoundAsAnnotation] = &a.holder, &foundAs
+	return a.write(ctx, read, types.ApplyPatchType, c)
+}
+
+// HandBack leaves the applier as it was found. It does nothing to one that the claim does not hold.
+func (a *Applier) HandBack(ctx context.Context) error {
+	_, err := a.handBack(ctx)
+	return err
+}
+
+func (a *Applier) handBack(ctx context.Context) (held bool, err error) {
+	err = a.until(ctx, func(read snapshot) (bool, error) {
+		if held = read.GetAnnotations()[HeldByAnnotation] == a.holder; !held {
+			return true, nil
+		}
+		found, err := a.tool.survey(read)
+		if err != nil {
+			return false, err
+		}
+		restore := change{annotations: map[string]*string{HeldByAnnotation: nil, FoundAsAnnotation: nil, requestedAt: nil}}
+		before := read.GetAnnotations()[FoundAsAnnotation]
+		// A merge patch, because an apply cannot remove a field that a second manager also set.
+		if before != found.value && slices.Contains([]string{"true", "false", "null"}, before) && contestedBy(read, found.path) == "" && hasParent(read, found.path) {
+			restore.path, restore.value = found.path, json.RawMessage(before)
+		}
+		_, err = a.write(ctx, read, types.MergePatchType, restore)
+		return true, err
+	})
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Reason == api.ReasonApplierNotFound {
+		return false, nil
+	}
+	return held, err
+}
+
+// hasParent is false if somebody has removed Argo CD's automated block, which must then stay away.
+func hasParent(read snapshot, path []string) bool {
+	parent, _, _ := unstructured.NestedFieldNoCopy(read.Object, path[:len(path)-1]...)
+	return parent != nil
+}
+
+// contestedBy names a controller that owns the field, and would set it again.
+// A person's kubectl or flux does not count: a hold undoes what they do.
+func contestedBy(read snapshot, path []string) string {
+	var keys []string
+	for _, name := range path {
+		keys = append(keys, "f:"+name)
+	}
+	for _, entry := range read.GetManagedFields() {
+		byPerson := entry.Manager == "flux" || strings.HasPrefix(entry.Manager, "kubectl")
+		repeats := entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == argoCD{}.fieldManager() || entry.Manager == "helm-controller"
+		var fields map[string]any
+		if entry.Manager == FieldManager || byPerson || !repeats || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
+			continue
+		}
+		if _, owns, _ := unstructured.NestedFieldNoCopy(fields, keys...); owns {
+			return entry.Manager
+		}
+	}
+	return ""
+}
+
+func asJSON(value *bool) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}

@@ -1,0 +1,275 @@
+package applier
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/agentlab/agentlab/pkg/reverser/api"
+)
+
+const (
+	// lookEvery is how soon a manual resume is undone.
+	lookEvery = 10 * time.Second
+	// applyTimeout is twice the time that Flux gives health checks by default.
+	applyTimeout = 10 * time.Minute
+	// applyGap keeps two applies out of one second, by which a Gate tells their writes apart.
+	applyGap     = 1100 * time.Millisecond
+	longestRetry = 5 * time.Minute
+)
+
+// Plan is what a Keeper needs to know of its claim.
+type Plan struct {
+	Applier *Applier
+	// MayUse says whether the claim is admitted to a namespace.
+	MayUse func(namespace string) bool
+	// Accept returns a *Refusal unless the targets write to that source.
+	Accept func(Source) error
+	// Flush pushes every pending edit, and returns the branch's tip.
+	Flush func(context.Context) (commit string, err error)
+	// CatchUpAfter is zero for never.
+	CatchUpAfter time.Duration
+}
+
+// State is what a Keeper has found and done.
+type State struct {
+	// Looked is false until the first attempt to hold has ended, and HoldErr says why the last one failed.
+	Looked  bool
+	HoldErr error
+	Source  Source
+	// Held says that the applier is stopped for this claim, and Idle that it has also finished its last run.
+	Held, Idle   bool
+	WasSuspended bool
+	// Operation is the latest apply, which has no phase if there was none. ApplyErr says why it failed.
+	Operation     api.Operation
+	ApplyErr      error
+	RepairPending bool
+	// Applied is the last commit that was applied. It has every edit from before AppliedUpTo.
+	Applied     string
+	AppliedUpTo time.Time
+}
+
+// Keeper holds one applier, and has it apply when that is needed and safe. Any
+// goroutine may call its methods, and only Run waits.
+type Keeper struct {
+	changed func()
+	wake    chan struct{}
+	// interrupted says that the last process ended during an apply or before a repair.
+	interrupted bool
+
+	mu    sync.Mutex
+	plan  Plan
+	state State
+	// wanted is empty if no apply is, and else the next one starts at due.
+	wanted api.OperationReason
+	due    time.Time
+	// edited has the objects that people have written since the last apply's flush began.
+	edited map[ObjectID]edit
+	// running is from when the applier is told to apply until its writes have been seen.
+	running bool
+	// overwritten is when an apply was last seen to undo such an edit.
+	overwritten time.Time
+}
+
+// NewKeeper continues from a claim's status. It calls changed, which must not wait, when State may differ.
+func NewKeeper(plan Plan, last api.ClaimStatus, changed func()) *Keeper {
+	k := &Keeper{changed: changed, wake: make(chan struct{}, 1), plan: plan, edited: map[ObjectID]edit{}, wanted: api.ForCatchUp}
+	k.interrupted, k.state.RepairPending = last.RepairPending, last.RepairPending
+	if last.Operation != nil {
+		k.state.Operation = *last.Operation
+		if Applying(k.state.Operation) {
+			k.interrupted, k.state.Operation.Phase = true, api.OperationUnresolved
+		}
+	}
+	return k
+}
+
+// Applying says whether an operation has yet to end.
+func Applying(o api.Operation) bool {
+	return o.Phase == api.OperationRequested || o.Phase == api.OperationRunning || o.Phase == api.OperationSettling
+}
+
+// Replan takes effect at the next look.
+func (k *Keeper) Replan(plan Plan) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.plan = plan
+}
+
+// Look has the applier and its source checked again now.
+func (k *Keeper) Look() {
+	select {
+	case k.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Plan returns the latest plan.
+func (k *Keeper) Plan() Plan {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.plan
+}
+
+// State returns a copy.
+func (k *Keeper) State() State {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.state
+}
+
+// Want asks for an apply now. Requests that come before it starts share it.
+func (k *Keeper) Want(reason api.OperationReason) { k.wantIn(reason, 0) }
+
+// Pushed says that an edit has reached Git, which the applier should catch up with.
+func (k *Keeper) Pushed() {
+	if after := k.Plan().CatchUpAfter; after > 0 {
+		k.wantIn(api.ForCatchUp, after)
+	}
+}
+
+func (k *Keeper) wantIn(reason api.OperationReason, delay time.Duration) {
+	k.mu.Lock()
+	if due := time.Now().Add(delay); k.wanted == "" || due.Before(k.due) {
+		k.due = due
+	}
+	if k.wanted == "" || k.wanted == api.ForCatchUp {
+		k.wanted = reason
+	}
+	k.mu.Unlock()
+	k.Look()
+}
+
+func (k *Keeper) update(change func(*State)) {
+	k.mu.Lock()
+	before := k.state
+	change(&k.state)
+	differs := before != k.state
+	k.mu.Unlock()
+	if differs {
+		k.changed()
+	}
+}
+
+// Run holds the applier until ctx ends, and leaves it held. It hands back one that it may not hold.
+func (k *Keeper) Run(ctx context.Context) {
+	retry := applyGap
+	for ctx.Err() == nil {
+		plan, pause := k.Plan(), lookEvery
+		if k.hold(ctx, plan) == nil {
+			reason, wait := k.takeWanted()
+			if reason != "" {
+				if k.apply(ctx, plan, reason) == nil {
+					retry = applyGap
+				} else {
+					retry = min(2*retry, longestRetry)
+					k.wantIn(reason, retry)
+				}
+				sleep(ctx, applyGap, nil)
+				k.update(func(*State) { k.running = false })
+				continue
+			}
+			if pause = min(pause, wait); !k.State().Idle {
+				pause = min(pause, time.Second)
+			}
+		}
+		sleep(ctx, pause, k.wake)
+	}
+}
+
+// takeWanted returns the reason for an apply that is due, or else how long none will be.
+func (k *Keeper) takeWanted() (api.OperationReason, time.Duration) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	reason, wait := k.wanted, time.Until(k.due)
+	switch {
+	case reason == "":
+		return "", lookEvery
+	case wait > 0:
+		return "", wait
+	}
+	k.wanted = ""
+	clear(k.edited)
+	return reason, 0
+}
+
+func (k *Keeper) hold(ctx context.Context, plan Plan) error {
+	a := plan.Applier
+	var source Source
+	var held holding
+	read, err := a.get(ctx)
+	if err == nil {
+		source, err = a.tool.follows(ctx, read, plan.MayUse)
+	}
+	if err == nil {
+		err = plan.Accept(source)
+	}
+	if err == nil {
+		held, err = a.hold(ctx)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	_, refused := errors.AsType[*Refusal](err)
+	released := refused && a.HandBack(ctx) == nil
+	k.update(func(s *State) {
+		s.Looked, s.HoldErr = true, err
+		switch {
+		case err == nil:
+			s.Source, s.Held, s.Idle, s.WasSuspended = source, true, held.idle, held.foundAs == held.value
+			s.Applied = cmp.Or(s.Applied, held.applied)
+		case released:
+			s.Source, s.Held = source, false
+		}
+	})
+	return err
+}
+
+func (k *Keeper) apply(ctx context.Context, plan Plan, reason api.OperationReason) error {
+	a, began := plan.Applier, time.Now()
+	timed, cancel := context.WithTimeoutCause(ctx, applyTimeout, errUnresolved)
+	defer cancel()
+	operation := api.Operation{Phase: api.OperationRequested, Reason: reason, Token: newToken()}
+	enter := func(phase api.OperationPhase) {
+		operation.Phase = phase
+		k.update(func(s *State) { s.Operation, k.running = operation, k.running || phase == api.OperationRunning })
+	}
+
+	enter(api.OperationRequested)
+	var err error
+	if operation.Commit, err = plan.Flush(timed); err == nil {
+		operation.AppliedRevision, err = a.tool.apply(timed, a, request{operation.Commit, operation.Token, plan.MayUse, func() { enter(api.OperationRunning) }})
+		enter(api.OperationSettling)
+		// Also when the process is stopping, which must not leave the applier loose.
+		settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_, _ = a.hold(settling) // Run's next turn tries again, and reports.
+	}
+
+	switch {
+	case err == nil:
+		operation.Phase = api.OperationSucceeded
+	case errors.Is(err, errUnresolved) || ctx.Err() != nil:
+		operation.Phase = api.OperationUnresolved
+	default:
+		operation.Phase = api.OperationFailed
+	}
+	k.update(func(s *State) {
+		s.Operation, s.ApplyErr = operation, err
+		if err == nil {
+			s.Applied, s.AppliedUpTo = operation.AppliedRevision, began
+			s.RepairPending = s.RepairPending && k.overwritten.After(began)
+		}
+	})
+	return err
+}
+
+func sleep(ctx context.Context, pause time.Duration, wake <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(pause):
+	}
+}

@@ -66,7 +66,8 @@ func (n *ConsumerNamespaces) Admits(holder string, c Consumer) bool {
 		return slices.Contains(n.Names, c.Namespace)
 	case FromSelector:
 		selector, err := metav1.LabelSelectorAsSelector(n.Selector)
-		return err == nil && !selector.Empty() && selector.Matches(labels.Set(c.Labels))
+		// Every namespace has a label, so without any it is not known yet.
+		return err == nil && !selector.Empty() && len(c.Labels) > 0 && selector.Matches(labels.Set(c.Labels))
 	}
 	return n.From == FromAll
 }

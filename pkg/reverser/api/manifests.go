@@ -18,6 +18,9 @@ const (
 	ManagerRoleName = "gitops-reverser-manager"
 	// SecretsRoleName is the Role of SecretsRole, and its RoleBinding.
 	SecretsRoleName = "gitops-reverser-secrets"
+	// GeneratedLabel is on each Secret that the controller made, with the value
+	// signing-key or age-key.
+	GeneratedLabel = "configbutler.ai/generated"
 	// LeaderRoleName is the Role of LeaderRole, and its RoleBinding.
 	LeaderRoleName = "gitops-reverser-leader"
 )

@@ -1,0 +1,47 @@
+package controller
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/agentlab/agentlab/pkg/reverser/api"
+)
+
+// The kinds that a plan is made from.
+const (
+	gitProviderKind      = "GitProvider"
+	gitBranchKind        = "GitBranch"
+	kubeProviderKind     = "KubeProvider"
+	gitTargetKind        = "GitTarget"
+	watchRuleKind        = "WatchRule"
+	clusterWatchRuleKind = "ClusterWatchRule"
+)
+
+type kind struct {
+	name   string
+	object api.Object
+	list   func() client.ObjectList
+}
+
+func kinds() []kind {
+	return []kind{
+		{gitProviderKind, &api.GitProvider{}, func() client.ObjectList { return &api.GitProviderList{} }},
+		{gitBranchKind, &api.GitBranch{}, func() client.ObjectList { return &api.GitBranchList{} }},
+		{kubeProviderKind, &api.KubeProvider{}, func() client.ObjectList { return &api.KubeProviderList{} }},
+		{gitTargetKind, &api.GitTarget{}, func() client.ObjectList { return &api.GitTargetList{} }},
+		{watchRuleKind, &api.WatchRule{}, func() client.ObjectList { return &api.WatchRuleList{} }},
+		{clusterWatchRuleKind, &api.ClusterWatchRule{}, func() client.ObjectList { return &api.ClusterWatchRuleList{} }},
+	}
+}
+
+// plannedFrom is every type that is cached for the plan. Of namespaces it takes only the metadata.
+func plannedFrom() []client.Object {
+	namespace := &metav1.PartialObjectMetadata{}
+	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	objects := []client.Object{namespace}
+	for _, kind := range kinds() {
+		objects = append(objects, kind.object)
+	}
+	return objects
+}

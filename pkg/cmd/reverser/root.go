@@ -20,6 +20,7 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root.AddCommand(
 		newSyncCommand(kube, streams),
 		newDiffCommand(kube, streams),
+		newControllerCommand(kube, streams),
 		complete.NewCommand("reverser"),
 	)
 

@@ -1,0 +1,159 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/agentlab/agentlab/pkg/platform/authz"
+)
+
+var errNotStarted = errors.New("it is not started; call core_service_start, or set autoStart")
+
+// server is a declaration at work. A change to the MCPServer makes another.
+type server struct {
+	*declaration
+	gateway *Gateway
+	// refusal says why it is never started.
+	refusal error
+	life    context.Context
+	end     context.CancelFunc
+	// transport goes where the server's namespace may, and trusted anywhere.
+	transport, trusted *http.Transport
+
+	mu      sync.Mutex
+	started bool
+	// shared serves everybody, unless the server needs to know who is calling.
+	shared *link
+	// personal is by email.
+	personal map[string]*link
+	// issuer is as declared or as discovered, and registered is the client that it gave us.
+	issuer     string
+	registered *client
+}
+
+// newServer takes over what an earlier generation found out, if there is one.
+func (g *Gateway) newServer(ctx context.Context, d *declaration, refusal error, earlier *server) *server {
+	s := &server{declaration: d, gateway: g, refusal: refusal, personal: map[string]*link{}}
+	s.life, s.end = context.WithCancel(ctx)
+	s.trusted = g.options.Guard.Trusted(g.options.Roots)
+	if s.transport = s.trusted; !d.ofPlatform() {
+		s.transport = g.options.Guard.Transport(d.namespace, g.options.Roots)
+	}
+	context.AfterFunc(s.life, s.hangUp)
+	if as := d.spec.Auth.AuthorizationServer; as != nil {
+		s.issuer = as.Issuer
+	} else if earlier != nil && earlier.spec.URL == d.spec.URL {
+		s.issuer = earlier.realm().issuer
+	}
+	return s
+}
+
+func (s *server) hangUp() {
+	s.transport.CloseIdleConnections()
+	s.trusted.CloseIdleConnections()
+}
+
+func (s *server) isPersonal() bool { return s.spec.Auth.signsIn() || s.spec.Auth.passesIdentity() }
+
+func (s *server) realm() realm {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return realm{s.namespace, strings.TrimSuffix(s.issuer, "/")}
+}
+
+func (s *server) start() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.started && !s.isPersonal() {
+		s.shared = s.newLink(nil, authz.Person{})
+	}
+	s.started = true
+	s.statusChanged()
+}
+
+// linkFor returns the link that serves the person, which may still be connecting.
+func (s *server) linkFor(person authz.Person) (*link, error) {
+	if s.refusal != nil {
+		return nil, s.refusal
+	}
+	var signIn *grant
+	if s.spec.Auth.signsIn() {
+		signIn = s.gateway.signIns.find(person.Email, s.realm())
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.personal[person.Email]
+	switch {
+	case s.shared != nil:
+		return s.shared, nil
+	case s.spec.Auth.signsIn() && signIn == nil:
+		return nil, errUnauthorized
+	case !s.started && signIn == nil:
+		return nil, errNotStarted
+	case s.spec.Auth.passesIdentity():
+		if err := s.checkAudiences(person); err != nil {
+			return nil, err
+		}
+	}
+	if l == nil || l.life.Err() != nil {
+		if signIn != nil {
+			l = s.newLink(signIn.bearer, person)
+		} else {
+			l = s.newLink(s.identityBearer(), person)
+		}
+		s.personal[person.Email] = l
+		context.AfterFunc(l.life, func() { s.forgetLink(person.Email, l) })
+	}
+	l.used(person)
+	return l, nil
+}
+
+func (s *server) forgetLink(email string, l *link) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.personal[email] == l {
+		delete(s.personal, email)
+	}
+}
+
+// disconnect ends the person's link, so that the next has their newest sign-in.
+func (s *server) disconnect(email string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := s.personal[email]; l != nil {
+		l.end()
+	}
+}
+
+// reach returns the person's link once it is connected. A link that was down
+// tries again first.
+func (s *server) reach(ctx context.Context) (*link, error) {
+	l, err := s.linkFor(authz.PersonFrom(ctx))
+	if err != nil {
+		return nil, err
+	}
+	before := l.state.Load()
+	if l.await(ctx); before.err != nil {
+		l.refresh(ctx)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return l, l.state.Load().fault()
+}
+
+// explain turns a fault into what the caller can do about it.
+func (s *server) explain(err error) error {
+	switch {
+	case !errors.Is(err, errUnauthorized):
+		return fmt.Errorf("server '%s': %s", s.key(), brief(err))
+	case s.spec.Auth.signsIn():
+		return fmt.Errorf("server '%s' needs a sign-in: call core_auth_login with server %q", s.key(), s.key())
+	default:
+		return fmt.Errorf("server '%s' refused the gateway's request as unauthorized", s.key())
+	}
+}

@@ -1,0 +1,13 @@
+package platformapi
+
+const (
+	// MCPServiceAccount is who the MCP gateway runs as, in Namespace. Tenants bind
+	// the Role for a client Secret to it.
+	MCPServiceAccount = "muster"
+
+	// SampleHost is the name by which a lab's gateway reaches the sample MCP server.
+	SampleHost = "samples.agentlab.internal"
+	// SampleOpenPath needs no token, and SampleSignInPath one from the lab's Dex.
+	SampleOpenPath   = "/mcp"
+	SampleSignInPath = "/signed-in/mcp"
+)

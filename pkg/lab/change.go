@@ -27,6 +27,8 @@ type Options struct {
 	// Throwaway ends the server with the calling process, and leaves the default
 	// ports to other labs.
 	Throwaway bool
+	// AuditLog has an embedded server that this call starts record every request.
+	AuditLog bool
 	// Step, if set, is given each named step to run, and may show it.
 	Step func(name string, run func() error) error
 }

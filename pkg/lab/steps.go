@@ -96,7 +96,7 @@ func (c *change) spawn() error {
 	if err := pki.Ensure(lab.Folder, time.Now()); err != nil {
 		return err
 	}
-	spec := embedded.Spec{Lab: lab.Folder, Dex: lab.dexConfig(), Tethered: c.Throwaway}
+	spec := embedded.Spec{Lab: lab.Folder, Dex: lab.dexConfig(), Tethered: c.Throwaway, AuditLog: c.AuditLog}
 	c.server, err = embedded.Start(program, spec, apiServer, dex)
 	return err
 }

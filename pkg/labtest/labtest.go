@@ -107,6 +107,10 @@ func (l *Lab) CAFile() string { return l.up.Lab.Folder.CA() }
 // and agentlab-<username>, which need kubectl-agentlab on PATH.
 func (l *Lab) Kubeconfig() string { return l.up.Lab.Folder.Kubeconfig() }
 
+// AuditLog is the path of the file that WithAuditLog asks for. It has an
+// audit.k8s.io/v1 Event on each line: one as a request ends, and one as a watch starts.
+func (l *Lab) AuditLog() string { return l.up.Lab.Folder.AuditLog() }
+
 // Endpoint returns the host:port of an add-on's endpoint.
 func (l *Lab) Endpoint(name string) string {
 	l.t.Helper()

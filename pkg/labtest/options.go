@@ -15,6 +15,7 @@ type Option func(*settings)
 type settings struct {
 	texts   []string
 	tenants bool
+	audit   bool
 	users   []config.User
 	paths   []string
 }
@@ -33,6 +34,9 @@ func WithManifests(paths ...string) Option {
 	return func(s *settings) { s.paths = append(s.paths, paths...) }
 }
 
+// WithAuditLog records every request, without bodies, in the file that Lab.AuditLog names.
+func WithAuditLog() Option { return func(s *settings) { s.audit = true } }
+
 // WithConfig starts from this content of an agentlab.yaml. Its clusterName is not used.
 func WithConfig(yaml string) Option { return func(s *settings) { s.texts = append(s.texts, yaml) } }
 
@@ -41,6 +45,7 @@ func settle(options []Option) (result lab.Options, err error) {
 	for _, option := range options {
 		option(&s)
 	}
+	result.AuditLog = s.audit
 	if len(s.texts) > 1 {
 		return result, errors.New("WithConfig is given twice")
 	}

@@ -36,6 +36,8 @@ type Spec struct {
 	// Tethered ends the server when its standard input closes, which is when the
 	// process that started it ends, however that happens.
 	Tethered bool `json:"tethered,omitempty"`
+	// AuditLog has the API server record every request in the lab's folder.
+	AuditLog bool `json:"auditLog,omitempty"`
 }
 
 // Ports are the two ports that a lab needs.

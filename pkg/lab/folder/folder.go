@@ -72,6 +72,12 @@ func (f Folder) Endpoints() string { return f.path("endpoints.json") }
 // Data is the folder in which an add-on's service keeps its data.
 func (f Folder) Data(service string) string { return f.path("data", service) }
 
+// AuditLog has a line for each request, if the server was asked for that.
+func (f Folder) AuditLog() string { return f.path("audit.log") }
+
+// AuditAuthority holds the CA, with its key, of the reverser's audit ingress.
+func (f Folder) AuditAuthority() string { return f.path("certs", "audit.pem") }
+
 // CA is the lab's CA certificate.
 func (f Folder) CA() string { return f.path("certs", "ca.crt") }
 

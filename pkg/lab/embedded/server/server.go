@@ -94,7 +94,7 @@ func (s *server) start(ctx context.Context, fail func(error)) (err error) {
 	if err := parts.Wait(); err != nil {
 		return err
 	}
-	s.addons = &addonSet{life: ctx, lab: s.spec.Lab, issuer: s.spec.Dex.Issuer, admin: s.plane.Config(), certs: s.certs, ports: s.spec.Ports, code: s.code(), running: map[string]*runningAddon{}}
+	s.addons = &addonSet{life: ctx, lab: s.spec.Lab, issuer: s.spec.Dex.Issuer, admin: s.plane.Config(), plane: s.plane, certs: s.certs, ports: s.spec.Ports, code: s.code(), running: map[string]*runningAddon{}}
 	s.plane.Handle(embedded.ControlPrefix, s.control())
 	if err := s.plane.StartControllers(ctx); err != nil {
 		return err
@@ -124,7 +124,12 @@ const gcPercent = 70
 
 func (s *server) planeOptions(listener net.Listener) controlplane.Options {
 	lab := s.spec.Lab
+	auditLog := ""
+	if s.spec.AuditLog {
+		auditLog = lab.AuditLog()
+	}
 	return controlplane.Options{
+		AuditLog:              auditLog,
 		Listener:              listener,
 		CAFile:                lab.CA(),
 		ServingFile:           lab.Serving(),

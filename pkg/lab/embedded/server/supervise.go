@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/agentlab/agentlab/pkg/controlplane"
 	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
@@ -27,6 +28,7 @@ type addonSet struct {
 	lab    folder.Folder
 	issuer string
 	admin  *rest.Config
+	plane  *controlplane.Server
 	certs  *certificates
 	code   map[string]addon.Run
 
@@ -84,7 +86,11 @@ func (s *addonSet) startAddon(ctx context.Context, wanted addon.Wanted) error {
 	}
 	running := &runningAddon{Wanted: wanted, listeners: map[string]net.Listener{}}
 	running.life, running.end = context.WithCancelCause(s.life)
-	if err := s.listen(running); err != nil {
+	err := s.listen(running)
+	if err == nil {
+		err = s.sendAudit(running)
+	}
+	if err != nil {
 		running.stop()
 		return fmt.Errorf("starting %s: %w", wanted.Name, err)
 	}

@@ -27,7 +27,11 @@ func HTTP(ctx context.Context, listener net.Listener, handler http.Handler, log 
 		// Longer than proxies keep a connection, so that they are the ones to close it.
 		IdleTimeout: 2 * time.Hour,
 		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		Protocols:   new(http.Protocols),
 	}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(true)
+	server.Protocols.SetUnencryptedHTTP2(true) // for a handler that serves gRPC too
 	return serve(ctx, func() error { return server.Serve(listener) },
 		func() { _ = server.Shutdown(context.WithoutCancel(ctx)) }, func() { _ = server.Close() })
 }

@@ -10,7 +10,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"pgregory.net/rapid"
 
 	"github.com/agentlab/agentlab/pkg/access"
@@ -120,7 +119,9 @@ func TestWildcardsAgreeWithTheAPIServer(t *testing.T) {
 		}
 		checks, err := catalog.Expect(verb+" "+resource+" -n demo", false)
 		harness.Must(t, err)
-		results, err := access.Run(ctx, func(context.Context, string) (*rest.Config, error) { return as, nil }, checks)
+		asker, err := access.NewAsker(as)
+		harness.Must(t, err)
+		results, err := access.Panel{"": asker}.Check(ctx, checks, func(string, access.Question, bool) []string { return nil })
 		if err != nil || results[0].Passed == allowed {
 			r.Fatalf("allowed is %t, and got %+v, %v", allowed, results, err)
 		}

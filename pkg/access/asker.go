@@ -1,14 +1,18 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,48 +20,77 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// asker puts questions to the API server as one subject.
-type asker struct {
+// User is somebody as the API server knows them.
+type User struct {
+	Name   string
+	Groups []string
+}
+
+// Asker puts questions about one subject to the API server.
+type Asker struct {
 	client *authorizationclient.AuthorizationV1Client
+	// about is nil if the subject is whoever the client's credential belongs to.
+	about *User
+	rules func(namespace string) Rules
+
+	once       sync.Once
+	unlimited  bool
+	onceFailed error
 }
 
-type answer struct {
-	allowed bool
-	reason  string
+// Answer is the API server's verdict.
+type Answer struct {
+	Allowed bool
+	Reason  string
 }
 
-func newAsker(config *rest.Config) (asker, error) {
-	config = rest.CopyConfig(config)
-	config.QPS = -1 // parallel bounds the load instead
-	config.WarningHandlerWithContext = rest.NoWarnings{}
+// NewAsker asks with config's credential, about its owner.
+func NewAsker(config *rest.Config) (*Asker, error) {
 	client, err := authorizationclient.NewForConfig(config)
-	return asker{client}, err
+	return &Asker{client: client}, err
 }
 
-func (a asker) ask(ctx context.Context, q Question) (answer, error) {
+// About asks with a's credential about somebody else, by SubjectAccessReviews.
+// The API server lists nobody else's rules, so they come from rules.
+func (a *Asker) About(user User, rules func(namespace string) Rules) *Asker {
+	return &Asker{client: a.client, about: &user, rules: rules}
+}
+
+// Ask returns the API server's answer to q.
+func (a *Asker) Ask(ctx context.Context, q Question) (Answer, error) {
 	if q.Trial != (Trial{}) {
 		return a.try(ctx, q)
 	}
-	review := &authorizationv1.SelfSubjectAccessReview{}
+	var spec authorizationv1.SelfSubjectAccessReviewSpec
 	if q.URL != "" {
-		review.Spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: q.Verb, Path: q.URL}
+		spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: q.Verb, Path: q.URL}
 	} else {
-		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
 			Verb: q.Verb, Group: q.Group, Resource: q.Resource, Subresource: q.Subresource, Name: q.Name, Namespace: q.Namespace,
 		}
 	}
-	review, err := a.client.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+	status, err := a.review(ctx, spec)
 	if err != nil {
-		return answer{}, err
+		return Answer{}, err
 	}
-	status := review.Status
 	if !status.Allowed && status.EvaluationError != "" {
-		return answer{}, fmt.Errorf("the API server could not decide: %s", status.EvaluationError)
+		return Answer{}, fmt.Errorf("the API server could not decide: %s", status.EvaluationError)
 	}
-	return answer{status.Allowed, grantOf(status.Reason)}, nil
+	return Answer{status.Allowed, grantOf(status.Reason)}, nil
 }
 
-func (a asker) try(ctx context.Context, q Question) (answer, error) {
+func (a *Asker) review(ctx context.Context, spec authorizationv1.SelfSubjectAccessReviewSpec) (authorizationv1.SubjectAccessReviewStatus, error) {
+	if a.about == nil {
+		review, err := a.client.SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+		return review.Status, err
+	}
+	review, err := a.client.SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: a.about.Name, Groups: a.about.Groups, ResourceAttributes: spec.ResourceAttributes, NonResourceAttributes: spec.NonResourceAttributes,
+	}}, metav1.CreateOptions{})
+	return review.Status, err
+}
+
+func (a *Asker) try(ctx context.Context, q Question) (Answer, error) {
 	prefix := path.Join("/apis", q.Group, q.Trial.Version)
 	if q.Group == "" {
 		prefix = path.Join("/api", q.Trial.Version)
@@ -78,21 +111,79 @@ func (a asker) try(ctx context.Context, q Question) (answer, error) {
 	switch err := request.Do(ctx).Error(); {
 	case apierrors.IsForbidden(err):
 		first, _, _ := strings.Cut(err.Error(), "\n")
-		return answer{false, "the request itself was refused: " + first}, nil
+		return Answer{false, "the request itself was refused: " + first}, nil
 	case err == nil, apierrors.IsNotFound(err), apierrors.IsAlreadyExists(err), apierrors.IsInvalid(err):
 		// The server looks at the object only after it has allowed the request.
-		return answer{true, "the request itself was allowed"}, nil
+		return Answer{true, "the request itself was allowed"}, nil
 	default:
-		return answer{}, err
+		return Answer{}, err
 	}
 }
 
-type ruleList = authorizationv1.SubjectRulesReviewStatus
+// Rules returns the subject's rules in a namespace, the cluster-wide ones among
+// them. For no namespace, it may return some that hold only in "default".
+func (a *Asker) Rules(ctx context.Context, namespace string) (Rules, error) {
+	// system:masters is allowed everything before any rule is looked at.
+	a.once.Do(func() {
+		var answer Answer
+		answer, a.onceFailed = a.Ask(ctx, Everything(""))
+		a.unlimited = answer.Allowed
+	})
+	rules, err := a.listed(ctx, namespace)
+	if a.unlimited {
+		rules.List = append(slices.Clip(rules.List), Everything("").Rule(), Question{Verb: Any, URL: Any}.Rule())
+	}
+	return rules, cmp.Or(a.onceFailed, err)
+}
 
-func (a asker) rules(ctx context.Context, namespace string) (ruleList, error) {
-	review, err := a.client.SelfSubjectRulesReviews().Create(ctx,
-		&authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}, metav1.CreateOptions{})
-	return review.Status, err
+func (a *Asker) listed(ctx context.Context, namespace string) (Rules, error) {
+	if a.about != nil {
+		return a.rules(namespace), nil
+	}
+	review, err := a.client.SelfSubjectRulesReviews().Create(ctx, &authorizationv1.SelfSubjectRulesReview{
+		Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: cmp.Or(namespace, metav1.NamespaceDefault)},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return Rules{}, err
+	}
+	rules := Rules{Incomplete: review.Status.Incomplete}
+	for _, rule := range review.Status.ResourceRules {
+		rules.List = append(rules.List, rbacv1.PolicyRule{Verbs: rule.Verbs, APIGroups: rule.APIGroups, Resources: rule.Resources, ResourceNames: rule.ResourceNames})
+	}
+	for _, rule := range review.Status.NonResourceRules {
+		rules.List = append(rules.List, rbacv1.PolicyRule{Verbs: rule.Verbs, NonResourceURLs: rule.NonResourceURLs})
+	}
+	return rules, nil
+}
+
+// Extent is how much of a question is allowed.
+type Extent struct {
+	// Allowed is true only for all of it. Reason is for the parts otherwise.
+	Answer
+	// Parts are the narrower questions that are allowed, if the whole is not.
+	Parts []Question
+}
+
+// Extent asks about q and its parts, unless complete rules exclude them.
+func (a *Asker) Extent(ctx context.Context, q Question, rules Rules) (extent Extent, err error) {
+	if rules.Incomplete || rules.Allow(q) {
+		if extent.Answer, err = a.Ask(ctx, q); err != nil || extent.Allowed {
+			return extent, err
+		}
+	}
+	for _, part := range rules.Narrower(q) {
+		if slices.Contains(extent.Parts, part) {
+			continue
+		}
+		answer, err := a.Ask(ctx, part)
+		if err != nil {
+			return extent, err
+		}
+		if answer.Allowed {
+			extent.Parts, extent.Reason = append(extent.Parts, part), answer.Reason
+		}
+	}
+	return extent, nil
 }
 
 var rbacReason = regexp.MustCompile(`^RBAC: allowed by (\w+) "([^"/]*)(?:/([^"]*))?" of (\w+) "([^"]*)" to (\w+) "([^"]*)"$`)
@@ -106,6 +197,9 @@ func grantOf(reason string) string {
 	binding := m[1] + "/" + m[2]
 	if m[3] != "" {
 		binding += " in " + m[3]
+	}
+	if name, namespace, ok := strings.Cut(m[7], "/"); ok && m[6] == rbacv1.ServiceAccountKind {
+		m[7] = namespace + "/" + name
 	}
 	return fmt.Sprintf("granted by %s -> %s/%s -> %s %s", binding, m[4], m[5], m[6], m[7])
 }

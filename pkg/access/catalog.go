@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -29,6 +28,10 @@ type Type struct {
 
 	subresources []string
 	aliases      []string
+	// served has the verbs that discovery lists for each subresource, and for "".
+	served map[string][]string
+	// special has the verbs that only authorization knows, such as bind.
+	special []string
 }
 
 // Catalog holds the names that mean something in one cluster.
@@ -36,6 +39,10 @@ type Catalog struct {
 	// Namespaces maps each namespace to its labels.
 	Namespaces map[string]map[string]string
 
+	// Roles are the cluster's, as they were read.
+	Roles Roles
+
+	discovered []*metav1.APIResourceList
 	// sorted has the namespaces' names, and is shared by every check with -A.
 	sorted []string
 
@@ -46,19 +53,20 @@ type Catalog struct {
 	paths []string
 	// anywhere lists the subresources that roles name on every resource.
 	anywhere []string
+	// groups are the API groups, and ungrouped the resources named in every group.
+	groups, ungrouped []string
 }
 
 // LoadCatalog reads discovery, namespaces and roles.
 func LoadCatalog(ctx context.Context, admin *rest.Config) (*Catalog, error) {
 	finder, finderErr := discovery.NewDiscoveryClientForConfig(admin)
 	core, coreErr := coreclient.NewForConfig(admin)
-	rbac, rbacErr := rbacclient.NewForConfig(admin)
-	if err := cmp.Or(finderErr, coreErr, rbacErr); err != nil {
+	if err := cmp.Or(finderErr, coreErr); err != nil {
 		return nil, err
 	}
 	var (
 		served     []*metav1.APIResourceList
-		rules      []rbacv1.PolicyRule
+		roles      Roles
 		root       metav1.RootPaths
 		namespaces = map[string]map[string]string{}
 		group      errgroup.Group
@@ -82,56 +90,57 @@ func LoadCatalog(ctx context.Context, admin *rest.Config) (*Catalog, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		rules, err = readRules(ctx, rbac)
+		roles, err = ListRoles(ctx, admin)
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, fmt.Errorf("reading the cluster's types, namespaces and roles: %w", err)
 	}
-	return NewCatalog(served, rules, root.Paths, namespaces), nil
+	catalog := NewCatalog(served, roles.rules(), root.Paths, namespaces)
+	catalog.Roles = roles
+	return catalog, nil
 }
 
-func readRules(ctx context.Context, client rbacclient.RbacV1Interface) (rules []rbacv1.PolicyRule, err error) {
-	clusterRoles, err := client.ClusterRoles().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
+// With returns a catalog that also knows these namespaces, and what these roles name.
+func (c *Catalog) With(roles Roles, namespaces []string) *Catalog {
+	all := maps.Clone(c.Namespaces)
+	for _, name := range namespaces {
+		all[name] = c.Namespaces[name]
 	}
-	for _, role := range clusterRoles.Items {
-		rules = append(rules, role.Rules...)
-	}
-	roles, err := client.Roles(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-	for _, role := range roles.Items {
-		rules = append(rules, role.Rules...)
-	}
-	return rules, err
+	return NewCatalog(c.discovered, append(c.Roles.rules(), roles.rules()...), nil, all)
 }
 
 // NewCatalog joins what discovery lists with what rules name.
 func NewCatalog(served []*metav1.APIResourceList, rules []rbacv1.PolicyRule, paths []string, namespaces map[string]map[string]string) *Catalog {
 	c := &Catalog{
 		Namespaces: namespaces,
+		discovered: served,
 		sorted:     slices.Sorted(maps.Keys(namespaces)),
 		types:      map[schema.GroupResource]*Type{},
 		byWord:     map[string][]*Type{},
-		verbs: []string{
-			"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection",
-			"bind", "escalate", "impersonate", "approve", "sign", "attest", "use", "proxy",
-		},
+		verbs:      append(StandardVerbs(), "bind", "escalate", "impersonate", "approve", "sign", "attest", "use", "proxy"),
 	}
 	for _, list := range served {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion) // the server wrote it
 		for _, resource := range list.APIResources {
-			if t := c.add(version.Group, resource.Name); t.Resource == resource.Name {
+			t := c.add(version.Group, resource.Name)
+			_, subresource, _ := strings.Cut(resource.Name, "/")
+			if t.served[subresource] = resource.Verbs; subresource == "" {
 				t.Versions, t.Namespaced = append(t.Versions, version.Version), resource.Namespaced
 				t.aliases = append(append(t.aliases, resource.SingularName, strings.ToLower(resource.Kind)), resource.ShortNames...)
 			}
 		}
 	}
-	// The API server asks about these by itself, and they have no namespace.
-	for group, resources := range map[string][]string{"": {"users", "groups"}, "authentication.k8s.io": {"uids", "userextras"}, "certificates.k8s.io": {"signers"}} {
-		for _, resource := range resources {
-			c.add(group, resource).Namespaced = false
-		}
+	// The API server asks about these by itself. Those that it does not serve have no namespace.
+	for name, verbs := range map[string][]string{
+		"users": {"impersonate"}, "groups": {"impersonate"}, "serviceaccounts": {"impersonate"},
+		"uids.authentication.k8s.io": {"impersonate"}, "userextras.authentication.k8s.io": {"impersonate"},
+		"signers.certificates.k8s.io":     {"approve", "sign", "attest"},
+		"roles.rbac.authorization.k8s.io": {"bind", "escalate"}, "clusterroles.rbac.authorization.k8s.io": {"bind", "escalate"},
+	} {
+		resource := schema.ParseGroupResource(name)
+		t := c.add(resource.Group, resource.Resource)
+		t.Namespaced, t.special = t.Namespaced && len(t.Versions) > 0, verbs
 	}
 	for _, path := range paths {
 		c.paths = append(c.paths, path, path+"/*")
@@ -154,19 +163,32 @@ func (c *Catalog) addRule(rule rbacv1.PolicyRule) {
 			c.paths = include(c.paths, path)
 		}
 	}
-	for _, resource := range rule.Resources {
-		for _, verb := range rule.Verbs {
-			if verb != Any {
-				c.verbs = include(c.verbs, verb)
-			}
+	var special []string
+	for _, verb := range rule.Verbs {
+		if len(rule.Resources) > 0 && verb != Any && !slices.Contains(StandardVerbs(), verb) {
+			c.verbs, special = include(c.verbs, verb), append(special, verb)
 		}
+	}
+	for _, group := range rule.APIGroups {
+		c.groups = include(c.groups, group)
+	}
+	for _, resource := range rule.Resources {
 		if subresource, ok := strings.CutPrefix(resource, Any+"/"); ok {
 			c.anywhere = include(c.anywhere, subresource)
 			continue
 		}
 		for _, group := range rule.APIGroups {
-			if group != Any && resource != Any {
-				c.add(group, resource)
+			switch {
+			case resource == Any:
+			case group == Any:
+				c.ungrouped = include(c.ungrouped, resource)
+			default:
+				t := c.add(group, resource)
+				for _, verb := range special {
+					if t.Resource == resource {
+						t.special = include(t.special, verb)
+					}
+				}
 			}
 		}
 	}
@@ -177,7 +199,8 @@ func (c *Catalog) add(group, name string) *Type {
 	resource, subresource, _ := strings.Cut(name, "/")
 	key := schema.GroupResource{Group: group, Resource: resource}
 	if c.types[key] == nil {
-		c.types[key] = &Type{GroupResource: key, Namespaced: true}
+		c.types[key] = &Type{GroupResource: key, Namespaced: true, served: map[string][]string{}}
+		c.groups = include(c.groups, group)
 	}
 	if subresource != "" {
 		c.types[key].subresources = include(c.types[key].subresources, subresource)

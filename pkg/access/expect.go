@@ -2,58 +2,97 @@ package access
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Expect turns one line into a check for each of its verbs and resources. The
-// caller fills in whose they are.
-func (c *Catalog) Expect(text string, allowed bool) (all []Expectation, err error) {
+// Expect turns one line into a check for each of its verbs, resources and
+// namespaces. The caller fills in whose they are.
+func (c *Catalog) Expect(text string, allowed bool) ([]Expectation, error) {
+	return c.ExpectAmong(text, allowed, func(Organizations) ([]string, error) {
+		return nil, errors.New("only a line of an expectations file can speak of organizations")
+	})
+}
+
+// ExpectAmong is Expect for a subject whose organizations are known.
+func (c *Catalog) ExpectAmong(text string, allowed bool, namespacesOf func(Organizations) ([]string, error)) (all []Expectation, err error) {
 	l, err := parseLine(text)
 	if err != nil {
 		return nil, err
 	}
-	if l.namespace != "" {
-		if l.namespace, err = c.namespace(l.namespace); err != nil {
-			return nil, err
-		}
+	var namespaces []string
+	if l.organizations != "" {
+		namespaces, err = namespacesOf(l.organizations)
+	} else {
+		namespaces, err = c.Chosen(l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(namespaces)*len(l.Verbs)*len(l.Targets) > MostQuestions {
+		return nil, fmt.Errorf("more than the limit of %d checks", MostQuestions)
 	}
 	claim := "cannot "
 	if allowed {
 		claim = "can "
 	}
 	claim += strings.Join(strings.Fields(text), " ")
-	for _, target := range l.targets {
-		expect := c.expectResource
-		if strings.HasPrefix(target, "/") {
-			expect = c.expectURL
+	for _, l.Namespace = range namespaces {
+		checks, err := c.expectIn(l, allowed)
+		if err != nil {
+			return nil, err
 		}
-		for _, verb := range l.verbs {
-			checks, err := expect(l, verb, target, allowed)
-			if err != nil {
-				return nil, err
-			}
-			for _, e := range checks {
-				e.Claim, e.Allowed = claim, allowed
-				all = append(all, e)
-			}
+		for _, e := range checks {
+			e.Claim, e.Allowed = claim, allowed
+			all = append(all, e)
 		}
-	}
-	if l.namespace != "" && !slices.ContainsFunc(all, func(e Expectation) bool {
-		return e.Question.Namespace == l.namespace || slices.Contains(e.AlsoIn, l.namespace)
-	}) {
-		return nil, fmt.Errorf("%s are in no namespace; leave out -n", cmp.Or(all[0].Question.Resource, "URLs"))
 	}
 	return all, nil
 }
 
-func (c *Catalog) expectURL(l line, verb, path string, allowed bool) (all []Expectation, err error) {
+// Questions returns what a line with at most one namespace asks.
+func (c *Catalog) Questions(l Line) (questions []Question, err error) {
+	if l.Namespace != "" {
+		if l.Namespace, err = c.Namespace(l.Namespace); err != nil {
+			return nil, err
+		}
+	}
+	checks, err := c.expectIn(l, true)
+	for _, e := range checks {
+		questions = append(questions, e.Question)
+	}
+	return questions, err
+}
+
+func (c *Catalog) expectIn(l Line, allowed bool) (all []Expectation, err error) {
+	for _, target := range l.Targets {
+		expect := c.expectResource
+		if strings.HasPrefix(target, "/") {
+			expect = c.expectURL
+		}
+		for _, verb := range l.Verbs {
+			checks, err := expect(l, verb, target, allowed)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, checks...)
+		}
+	}
+	if l.Namespace != "" && !slices.ContainsFunc(all, func(e Expectation) bool {
+		return e.Question.Namespace == l.Namespace || slices.Contains(e.AlsoIn, l.Namespace)
+	}) {
+		return nil, fmt.Errorf("%s are in no namespace; leave out %s", cmp.Or(all[0].Question.Resource, "URLs"), l.place())
+	}
+	return all, nil
+}
+
+func (c *Catalog) expectURL(l Line, verb, path string, allowed bool) (all []Expectation, err error) {
 	switch {
-	case l.subresource != "":
+	case l.Subresource != "":
 		return nil, fmt.Errorf("the URL %s has no subresources", path)
 	case !allowed && strings.Contains(path, Any):
 		return nil, fmt.Errorf("%s would pass while single URLs under it are open; name them", path)
@@ -79,7 +118,7 @@ func chooseVerb(kind, verb string, known []string) (string, error) {
 	return choose(kind, verb, known)
 }
 
-func (c *Catalog) expectResource(l line, verb, target string, allowed bool) (_ []Expectation, err error) {
+func (c *Catalog) expectResource(l Line, verb, target string, allowed bool) (_ []Expectation, err error) {
 	var e Expectation
 	q := &e.Question
 	if q.Verb, err = chooseVerb("verb", verb, c.verbs); err != nil {
@@ -89,11 +128,9 @@ func (c *Catalog) expectResource(l line, verb, target string, allowed bool) (_ [
 	if named && (name == "" || name == Any) {
 		return nil, fmt.Errorf("%s names no object; for all of them, write %s", target, typeName)
 	}
-	t := &Type{GroupResource: schema.GroupResource{Group: Any, Resource: Any}, Namespaced: true}
-	if typeName != Any {
-		if t, err = c.Type(typeName); err != nil {
-			return nil, err
-		}
+	t, err := c.typeOrWildcard(typeName)
+	if err != nil {
+		return nil, err
 	}
 	q.GroupResource, q.Name = t.GroupResource, name
 	if q.Subresource, err = c.subresource(l, t, name); err != nil {
@@ -104,16 +141,16 @@ func (c *Catalog) expectResource(l line, verb, target string, allowed bool) (_ [
 	var also []string
 	switch {
 	case q.isOnNamespaceObject() && name != "":
-		q.Namespace, err = c.namespace(name)
+		q.Namespace, err = c.Namespace(name)
 		q.Name = q.Namespace
-	case l.everywhere:
+	case l.Everywhere:
 		also = c.NamespaceNames()
 	case t.Namespaced:
-		q.Namespace = cmp.Or(l.namespace, metav1.NamespaceDefault)
+		q.Namespace = cmp.Or(l.Namespace, metav1.NamespaceDefault)
 	case q.bindsOrUses():
-		q.Namespace = l.namespace
-	case l.namespace != "" && q.Verb == Any && t.Resource == "clusterroles":
-		also = []string{l.namespace}
+		q.Namespace = l.Namespace
+	case l.Namespace != "" && q.Verb == Any && t.Resource == "clusterroles":
+		also = []string{l.Namespace}
 	}
 	if !allowed {
 		e.Ignore = func(grant Question) bool { return c.Incidental(grant) || t.Resource == Any && IsSelfReview(grant) }
@@ -124,11 +161,11 @@ func (c *Catalog) expectResource(l line, verb, target string, allowed bool) (_ [
 	return []Expectation{e}, err
 }
 
-func (c *Catalog) subresource(l line, t *Type, name string) (string, error) {
+func (c *Catalog) subresource(l Line, t *Type, name string) (string, error) {
 	known := slices.Concat(t.subresources, c.anywhere)
-	if t.Resource == Any {
-		for _, other := range c.types {
-			known = append(known, other.subresources...)
+	for _, other := range c.ungrouped {
+		if subresource, ok := strings.CutPrefix(other, t.Resource+"/"); ok {
+			known = append(known, subresource)
 		}
 	}
 	if first, _, _ := strings.Cut(name, "/"); !l.saidSubresource && slices.Contains(known, strings.ToLower(first)) {
@@ -137,8 +174,8 @@ func (c *Catalog) subresource(l line, t *Type, name string) (string, error) {
 	if strings.Contains(name, "/") && t.Resource != "signers" && t.Resource != "users" && t.Resource != "groups" {
 		return "", fmt.Errorf("%q is not an object's name; a subresource goes after --subresource", name)
 	}
-	if l.subresource == "" || t.Resource == "userextras" {
-		return l.subresource, nil
+	if l.Subresource == "" || t.Resource == "userextras" {
+		return l.Subresource, nil
 	}
-	return choose("subresource of "+t.Resource, l.subresource, known)
+	return choose("subresource of "+t.Resource, l.Subresource, known)
 }

@@ -4,32 +4,47 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/agentlab/agentlab/internal/yamlfile"
 )
 
-const (
-	megabyteLimit = 16
-	// mostFaults is how many of a file's faults one error lists.
-	mostFaults = 10
-)
+const megabyteLimit = 16
 
-// File is an expectations file whose shape is right. Its names are yet to be checked.
-type File struct {
-	entries []entry
+// Document is one YAML document of an expectations file.
+type Document struct {
+	// OrganizationLabel is what makes a namespace an organization's.
+	OrganizationLabel string  `yaml:"organizationLabel,omitempty"`
+	Expect            []Entry `yaml:"expect"`
 }
 
-type entry struct {
-	User   string   `yaml:"user"`
-	Can    []string `yaml:"can"`
-	Cannot []string `yaml:"cannot"`
+// Entry is one subject's expectations. Its shape is right, and its names are yet
+// to be checked.
+type Entry struct {
+	User           string         `yaml:"user,omitempty"`
+	ServiceAccount string         `yaml:"serviceAccount,omitempty"`
+	As             *Impersonation `yaml:"as,omitempty,flow"`
+	Context        string         `yaml:"context,omitempty"`
+	// Organizations are the subject's own, by name or by one of their namespaces.
+	Organizations []string `yaml:"organizations,omitempty,flow"`
+	Can           []string `yaml:"can,omitempty"`
+	Cannot        []string `yaml:"cannot,omitempty"`
+	// NothingElse expects that RBAC grants no more than the can lines say.
+	NothingElse bool `yaml:"nothingElse,omitempty"`
+
+	// OrganizationLabel is that of the entry's document.
+	OrganizationLabel string `yaml:"-"`
 
 	document yamlfile.Document
 	path     string
 }
 
 // ReadFile reads an expectations file, which errors call name.
-func ReadFile(name string, r io.Reader) (*File, error) {
+func ReadFile(name string, r io.Reader) (entries []Entry, err error) {
 	text, err := yamlfile.ReadFrom(name, r, megabyteLimit)
 	if err != nil {
 		return nil, err
@@ -38,63 +53,90 @@ func ReadFile(name string, r io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &File{}
 	for _, document := range documents {
-		var content struct {
-			Expect []entry `yaml:"expect"`
-		}
+		var content Document
 		if err := document.Decode(&content); err != nil {
 			return nil, err
 		}
+		if content.OrganizationLabel != "" && len(content.Expect) == 0 {
+			return nil, document.ErrorAt("organizationLabel", errors.New("organizationLabel holds only for the expect of its own document"))
+		}
 		for i, e := range content.Expect {
-			e.document, e.path = document, fmt.Sprintf("expect.%d", i)
-			switch {
-			case e.User == "":
-				return nil, document.ErrorAt(e.path, errors.New("this entry needs a user"))
-			case len(e.Can)+len(e.Cannot) == 0:
-				return nil, document.ErrorAt(e.path, fmt.Errorf("no checks for %s; add can or cannot", e.User))
+			e.OrganizationLabel, e.document, e.path = content.OrganizationLabel, document, fmt.Sprintf("expect.%d", i)
+			if err := e.check(); err != nil {
+				return nil, err
 			}
-			file.entries = append(file.entries, e)
+			entries = append(entries, e)
 		}
 	}
-	if len(file.entries) == 0 {
-		return nil, &yamlfile.Error{File: name, Line: 1, Err: errors.New("no checks; the file needs expect, a list of entries with user and can or cannot")}
+	if len(entries) == 0 {
+		return nil, &yamlfile.Error{File: name, Line: 1, Err: errors.New("no checks; the file needs expect, a list of entries with a subject and can or cannot")}
 	}
-	return file, nil
+	return entries, nil
 }
 
-// Expectations checks every name in the file. subject gives the one spelling of
-// a user's name, or says that there is no such user.
-func (f *File) Expectations(catalog *Catalog, subject func(string) (string, error)) (all []Expectation, err error) {
-	var faults []error
-	for _, e := range f.entries {
-		who, err := subject(e.User)
-		if err != nil {
-			faults = append(faults, e.document.ErrorAt(e.path+".user", err))
-		}
-		for _, list := range []struct {
-			key   string
-			lines []string
-		}{{"can", e.Can}, {"cannot", e.Cannot}} {
-			for i, text := range list.lines {
-				if len(faults) >= mostFaults {
-					return nil, errors.Join(faults...)
-				}
-				path := fmt.Sprintf("%s.%s.%d", e.path, list.key, i)
-				checks, err := catalog.Expect(text, list.key == "can")
-				if err != nil {
-					faults = append(faults, e.document.ErrorAt(path, fmt.Errorf("%.80q: %w", text, err)))
-				}
-				node, _ := e.document.Find(path)
-				for _, check := range checks {
-					check.Subject, check.Source = who, fmt.Sprintf("%s:%d", e.document.File, node.Line)
-					all = append(all, check)
-				}
-				if len(all) > mostQuestions {
-					return nil, e.document.ErrorAt(path, fmt.Errorf("more than the limit of %d checks", mostQuestions))
-				}
-			}
+func (e Entry) check() error {
+	switch keys := e.subjectKeys(); {
+	case len(keys) == 0:
+		return e.ErrorAt("", errors.New("this entry needs a user, a serviceAccount, as or a context"))
+	case len(keys) > 1:
+		return e.ErrorAt(keys[1], fmt.Errorf("an entry has one subject, and this one has %s", strings.Join(keys, " and ")))
+	case e.As != nil && e.As.User == "" && len(e.As.Groups) == 0:
+		return e.ErrorAt("as", errors.New("as needs a user or groups"))
+	case len(e.Can)+len(e.Cannot) == 0 && !e.NothingElse:
+		return e.ErrorAt("", fmt.Errorf("no checks for %s; add can or cannot", e.Subject()))
+	}
+	if e.As != nil {
+		return e.ErrorAt("as", e.As.Check())
+	}
+	return nil
+}
+
+// Check refuses names that a header cannot carry as they are.
+func (as Impersonation) Check() error {
+	if slices.Contains(as.Groups, "") {
+		return errors.New("a group's name is empty")
+	}
+	for _, name := range append([]string{as.User}, as.Groups...) {
+		if name != strings.TrimSpace(name) || strings.ContainsFunc(name, unicode.IsControl) {
+			return fmt.Errorf("%.80q cannot be impersonated: a name must be one line with no space around it", name)
 		}
 	}
-	return all, errors.Join(faults...)
+	return nil
+}
+
+func (e Entry) subjectKeys() (keys []string) {
+	for i, set := range []bool{e.User != "", e.ServiceAccount != "", e.As != nil, e.Context != ""} {
+		if set {
+			keys = append(keys, [...]string{"user", "serviceAccount", "as", "context"}[i])
+		}
+	}
+	return keys
+}
+
+// Subject is whom the entry is about.
+func (e Entry) Subject() Subject { return Subject{e.User, e.ServiceAccount, e.As, e.Context} }
+
+// SubjectKey is the key that names the subject.
+func (e Entry) SubjectKey() string { return e.subjectKeys()[0] }
+
+// ErrorAt places err, unless it is nil, at a dotted path within the entry.
+func (e Entry) ErrorAt(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return e.document.ErrorAt(e.path+"."+path, err)
+}
+
+// Source is the file and line of a dotted path within the entry.
+func (e Entry) Source(path string) string {
+	node, _ := e.document.Find(e.path + "." + path)
+	return fmt.Sprintf("%s:%d", e.document.File, node.Line)
+}
+
+// Write writes the document as YAML that ReadFile reads back.
+func (d Document) Write(w io.Writer) error {
+	encoder := yaml.NewEncoder(w)
+	encoder.SetIndent(2)
+	return errors.Join(encoder.Encode(d), encoder.Close())
 }

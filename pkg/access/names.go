@@ -10,6 +10,35 @@ import (
 	"github.com/agentlab/agentlab/internal/suggest"
 )
 
+// typeOrWildcard also takes *, *.GROUP and RESOURCE.*.
+func (c *Catalog) typeOrWildcard(name string) (_ *Type, err error) {
+	resource, group, qualified := strings.Cut(name, ".")
+	if !qualified && resource == Any {
+		group = Any
+	}
+	if resource != Any && group != Any {
+		return c.Type(name)
+	}
+	t := &Type{GroupResource: schema.GroupResource{Group: group, Resource: resource}, Namespaced: true}
+	if group != Any {
+		t.Group, err = choose("API group", group, c.groups)
+	}
+	var resources []string
+	for _, other := range c.types {
+		resources, t.subresources = append(resources, other.Resource), append(t.subresources, other.subresources...)
+	}
+	for _, other := range c.ungrouped {
+		base, subresource, ok := strings.Cut(other, "/")
+		if resources = append(resources, base); ok {
+			t.subresources = append(t.subresources, subresource)
+		}
+	}
+	if resource != Any {
+		t.Resource, err = choose("resource", resource, resources)
+	}
+	return t, err
+}
+
 // Type finds a type by any name that kubectl takes: plural, singular, kind or
 // short name, alone or followed by its group, or its version and group.
 func (c *Catalog) Type(name string) (*Type, error) {
@@ -93,7 +122,8 @@ func choose(kind, word string, options []string) (string, error) {
 	return "", suggest.Unknown(kind, word, options)
 }
 
-func (c *Catalog) namespace(name string) (string, error) {
+// Namespace returns name as the cluster spells it.
+func (c *Catalog) Namespace(name string) (string, error) {
 	if _, ok := c.Namespaces[strings.ToLower(name)]; ok {
 		return strings.ToLower(name), nil
 	}
@@ -114,7 +144,7 @@ func (c *Catalog) checkPath(path string) error {
 			options = append(options, known)
 		}
 	}
-	if path == "/" {
+	if path == "/" || path == "/*" {
 		return nil
 	}
 	return suggest.Unknown("URL", path, options)

@@ -29,6 +29,11 @@ type Question struct {
 	Trial Trial
 }
 
+// Everything asks about every verb on every resource in a namespace, or in all.
+func Everything(namespace string) Question {
+	return Question{Verb: Any, GroupResource: schema.GroupResource{Group: Any, Resource: Any}, Namespace: namespace}
+}
+
 // Trial is what a real request needs. Writes are dry runs: they pass through
 // authorization, RBAC's escalation check and admission, and store nothing.
 type Trial struct {
@@ -40,7 +45,12 @@ type Trial struct {
 }
 
 // String reads as what someone can or cannot do: "list agents in org-b".
-func (q Question) String() string {
+func (q Question) String() string { return q.describe(q.Resource) }
+
+// Action is String with the resource's group, so that no two questions share it.
+func (q Question) Action() string { return q.describe(q.GroupResource.String()) }
+
+func (q Question) describe(what string) string {
 	verb := q.Verb
 	if verb == Any {
 		verb = "do anything to"
@@ -48,9 +58,11 @@ func (q Question) String() string {
 	if q.URL != "" {
 		return verb + " " + q.URL
 	}
-	what := q.Resource
-	if what == Any {
+	switch {
+	case q.Resource == Any && q.Group == Any:
 		what = "every resource"
+	case q.Resource == Any:
+		what = "every resource of " + cmp.Or(q.Group, "the core group")
 	}
 	if q.Name != "" {
 		what += "/" + q.Name
@@ -77,9 +89,16 @@ type Expectation struct {
 	AlsoIn []string
 	// Ignore picks the grants within Question that do not count.
 	Ignore func(Question) bool
+	// Exact leaves the narrower parts of Question alone.
+	Exact bool
 }
 
+// questions is empty for the zero Question, which stands for a search that found
+// nothing to ask about.
 func (e Expectation) questions() []Question {
+	if e.Question == (Question{}) {
+		return nil
+	}
 	questions := []Question{e.Question}
 	for _, namespace := range e.AlsoIn {
 		q := e.Question

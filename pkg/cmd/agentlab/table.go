@@ -4,25 +4,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/agentlab/agentlab/pkg/cmd/internal/screen"
+	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/report"
 )
 
-func printTable(w io.Writer, rows [][]string) error {
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = screen.Plain(cell)
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	return table.Flush()
-}
+func printTable(w io.Writer, rows [][]string) error { return report.Table(w, rows) }
 
 // printFields prints each name with its value, unless that is empty.
 func printFields(w io.Writer, fields [][]string) error {

@@ -3,13 +3,16 @@ package agentlab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentlab/agentlab/pkg/access"
+	"github.com/agentlab/agentlab/pkg/access/survey"
 	"github.com/agentlab/agentlab/pkg/check"
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
@@ -21,50 +24,61 @@ func newTest(io streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test",
 		Short: "Check what each person can and cannot do",
-		Long: `Sign in as each person in an expectations file, and ask the API server with their own token.
+		Long: `Ask the API server as each subject of an expectations file, and explain each check that fails.
 Without a file, check the lab's people against what their groups promise.
 
   expect:
-    - user: dev
+    - user: dev                       # one of the lab's people, who signs in
       can: ["get,create deployments.apps -n demo", "get /version"]
       cannot: ["list secrets -A", "create pods --subresource exec -n kube-system"]
+    - as: {groups: [oidc:tenant-a]}   # or serviceAccount: NAMESPACE/NAME, or context: NAME
+      cannot: ["get secrets in every organization but their own"]
 
 Exit 0: all checks hold. Exit 1: one failed. Exit 2: the file is wrong, or there was no answer.`,
-		Example: `  kubectl agentlab test -f access.yaml`,
-		Args:    cobra.NoArgs,
+		Example: `  kubectl agentlab test -f access.yaml
+  kubectl agentlab test -f access.yaml --context production
+  kubectl agentlab test -f access.yaml --ephemeral --apply ./rbac -o markdown`,
+		Args: cobra.NoArgs,
 	}
-	flags := target.Add(cmd)
+	flags := addCheckFlags(cmd)
 	paths := cmd.Flags().StringArrayP("filename", "f", nil, "An expectations file, or - for standard input (repeatable)")
-	var output cli.Output
-	output.AddFlag(cmd.Flags())
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var files []*access.File
+		if slices.Contains(*paths, "-") && slices.Contains(flags.manifests, "-") {
+			return errors.New("-f and --apply cannot both read standard input")
+		}
+		var entries []access.Entry
 		for _, path := range *paths {
-			file, err := readExpectations(cli.Interruptible(cmd.Context(), io.In), path)
+			more, err := readExpectations(cli.Interruptible(cmd.Context(), io.In), path)
 			if err != nil {
 				return err
 			}
-			files = append(files, file)
+			entries = append(entries, more...)
 		}
-		return runChecks(cmd.Context(), io, flags, output, func(catalog *access.Catalog, c config.Config) (all []access.Expectation, notes []string, err error) {
-			if len(files) == 0 {
-				all, err = tenancy.Basics(catalog, peopleOf(c))
+		return flags.run(cmd.Context(), io, func(ctx context.Context, start time.Time, _ *target.Target, cluster *survey.Cluster) (check.Report, error) {
+			plan, err := planOf(ctx, cluster, entries)
+			if err != nil {
+				return check.Report{}, err
 			}
-			for _, file := range files {
-				more, fault := file.Expectations(catalog, func(name string) (string, error) {
-					user, err := c.User(name)
-					return user.Username, err
-				})
-				all, err = append(all, more...), errors.Join(err, fault)
-			}
-			return all, nil, err
+			return cluster.Check(ctx, start, plan)
 		})
 	}
 	return cmd
 }
 
-func readExpectations(stdin io.Reader, path string) (*access.File, error) {
+func planOf(ctx context.Context, cluster *survey.Cluster, entries []access.Entry) (plan survey.Plan, err error) {
+	if len(entries) > 0 {
+		return cluster.Plan(ctx, entries)
+	}
+	c, _, err := cluster.People()
+	if err != nil {
+		return plan, fmt.Errorf("%w\nWith no lab, name an expectations file with -f", err)
+	}
+	plan.Expectations, err = tenancy.Basics(cluster.Catalog, peopleOf(c))
+	return plan, err
+}
+
+func readExpectations(stdin io.Reader, path string) ([]access.Entry, error) {
 	if path == "-" {
 		return access.ReadFile("standard input", stdin)
 	}
@@ -76,62 +90,9 @@ func readExpectations(stdin io.Reader, path string) (*access.File, error) {
 	return access.ReadFile(path, file)
 }
 
-func newTenantsTest(io streams) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "tenants-test",
-		Short: "Prove that tenants are isolated from each other",
-		Long: `Prove the tenant model as each of the lab's people, by access reviews and by real requests.
-It judges the cluster as it is. Its writes are dry runs, so it stores and repairs nothing.`,
-		Example: `  kubectl agentlab up --tenants
-  kubectl agentlab tenants-test`,
-		Args: cobra.NoArgs,
-	}
-	flags := target.Add(cmd)
-	var output cli.Output
-	output.AddFlag(cmd.Flags())
-
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return runChecks(cmd.Context(), io, flags, output, func(catalog *access.Catalog, c config.Config) ([]access.Expectation, []string, error) {
-			if !c.Platform.HasTenants() {
-				return nil, nil, errors.New("the lab has no organizations; add them with 'kubectl agentlab up --tenants'")
-			}
-			return tenancy.Proof(catalog, c.Model(), peopleOf(c))
-		})
-	}
-	return cmd
-}
-
 func peopleOf(c config.Config) (people []tenancy.Person) {
 	for _, user := range c.Users {
 		people = append(people, tenancy.Person{Name: user.Username, Groups: user.Groups})
 	}
 	return people
-}
-
-type plan func(*access.Catalog, config.Config) (expectations []access.Expectation, notes []string, err error)
-
-func runChecks(ctx context.Context, io streams, flags *target.Flags, output cli.Output, plan plan) error {
-	start := time.Now()
-	t, err := flags.Resolve(ctx)
-	if err != nil {
-		return err
-	}
-	people, err := t.People(ctx)
-	if err != nil {
-		return err
-	}
-	t.Announce(io.ErrOut)
-	catalog, err := access.LoadCatalog(ctx, t.Admin)
-	if err != nil {
-		return err
-	}
-	expectations, notes, err := plan(catalog, people.Config)
-	if err != nil {
-		return err
-	}
-	results, err := access.Run(ctx, t.Identities(people, io.ErrOut), expectations)
-	if err != nil {
-		return err
-	}
-	return printReport(io, output, check.NewReport(start, results, notes...))
 }

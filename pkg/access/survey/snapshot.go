@@ -1,0 +1,77 @@
+package survey
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agentlab/agentlab/pkg/access"
+	"github.com/agentlab/agentlab/pkg/access/rbac"
+)
+
+// Snapshot words what RBAC grants today as expectations, which fail when one of
+// its subjects gains or loses anything. It is of party alone, unless that is nil.
+// With system, it includes the parts of Kubernetes itself.
+func (c *Cluster) Snapshot(subject access.Subject, party *Party, system bool) (document access.Document, notes []string, err error) {
+	policy, err := c.Policy()
+	if err != nil {
+		return document, nil, err
+	}
+	if notes, err = c.rbacOnly("the snapshot has only what RBAC grants"); err != nil {
+		return document, nil, err
+	}
+	all := c.everybody(policy, system)
+	if party != nil {
+		all = []listed{{subject, party.User, policy.Of(party.User)}}
+	}
+	hasEntry := map[string]bool{}
+	for _, l := range all {
+		hasEntry[l.String()] = true
+	}
+	total := 0
+	for _, l := range all {
+		// The entry of a group speaks for its members.
+		links := slices.DeleteFunc(policy.Of(l.user), func(link rbac.Link) bool {
+			name := link.Subject.Subject().String()
+			return link.Subject.Kind == "Group" && name != l.String() && hasEntry[name]
+		})
+		grants := leanest(slices.DeleteFunc(rbac.Granted(c.Catalog, links), isPublic))
+		if total += len(grants); total > access.MostQuestions {
+			return document, nil, fmt.Errorf("the snapshot would have more than the limit of %d checks; take one of a single subject with --as-user", access.MostQuestions)
+		}
+		if l.As != nil && l.As.Check() != nil {
+			notes = append(notes, "left out: "+l.As.Check().Error())
+			continue
+		}
+		lines, unsaid := c.Catalog.Lines(grants)
+		if len(unsaid) > 0 {
+			notes = append(notes, fmt.Sprintf("%s may also %s, which a line cannot say, so their entry has no nothingElse", l, unsaid[0]))
+		}
+		if len(lines) > 0 || len(unsaid) == 0 {
+			document.Expect = append(document.Expect, access.Entry{
+				User: l.User, ServiceAccount: l.ServiceAccount, As: l.As, Context: l.Context, Can: lines, NothingElse: len(unsaid) == 0,
+			})
+		}
+	}
+	if len(document.Expect) == 0 {
+		return document, notes, errors.New("no binding names anybody but Kubernetes itself; --system includes that")
+	}
+	return document, notes, nil
+}
+
+// leanest drops each grant that another includes.
+func leanest(grants []access.Question) []access.Question {
+	set := make(map[access.Question]bool, len(grants))
+	for _, q := range grants {
+		set[q] = true
+	}
+	return slices.DeleteFunc(grants, func(q access.Question) bool {
+		everything, unnamed, everyVerb, everywhere := access.Everything(q.Namespace), q, q, q
+		unnamed.Name, everyVerb.Verb, everywhere.Namespace = "", access.Any, ""
+		wider := []access.Question{everyVerb}
+		if q.URL == "" {
+			wider = append(wider, access.Everything(""), everything, unnamed, everywhere)
+		}
+		return slices.ContainsFunc(wider, func(w access.Question) bool { return w != q && set[w] })
+	})
+}

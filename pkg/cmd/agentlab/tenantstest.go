@@ -1,0 +1,66 @@
+package agentlab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentlab/agentlab/pkg/access/survey"
+	"github.com/agentlab/agentlab/pkg/check"
+	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
+	"github.com/agentlab/agentlab/pkg/tenancy"
+)
+
+func newTenantsTest(io streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tenants-test",
+		Short: "Prove that tenants are isolated from each other",
+		Long: `Prove the tenant model as each of the lab's people, by access reviews and by real requests.
+It judges the cluster as it is. Its writes are dry runs, so it stores and repairs nothing.
+
+With --discover it needs no lab: it finds a cluster's tenants by their label and their members
+by their RoleBindings, and impersonates each member in every other tenant.`,
+		Example: `  kubectl agentlab up --tenants
+  kubectl agentlab tenants-test
+  kubectl agentlab tenants-test --discover --context production --label capsule.clastix.io/tenant`,
+		Args: cobra.NoArgs,
+	}
+	flags := addCheckFlags(cmd)
+	var discovery tenancy.Discovery
+	discover := cmd.Flags().Bool("discover", false, "Find the tenants and their members in the cluster")
+	cmd.Flags().StringVar(&discovery.Label, "label", "", "With --discover: the `key` whose value names a namespace's tenant, or KEY=VALUE if each namespace is one (default: the lab's organizationLabel)")
+	cmd.Flags().StringArrayVar(&discovery.Shared, "shared", nil, "With --discover: a user, a group or a NAMESPACE/NAME that belongs to every tenant that binds it (repeatable)")
+	cmd.Flags().StringArrayVar(&discovery.Except, "except", nil, "With --discover: a user, a group or a NAMESPACE/NAME not to check (repeatable)")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !*discover && (discovery.Label != "" || len(discovery.Shared)+len(discovery.Except) > 0) {
+			return errors.New("--label, --shared and --except need --discover")
+		}
+		flags.tenants = flags.tenants || flags.ephemeral && !*discover
+		return flags.run(cmd.Context(), io, func(ctx context.Context, start time.Time, t *target.Target, cluster *survey.Cluster) (check.Report, error) {
+			if *discover {
+				return tenancy.Discover(ctx, start, cluster, discovery)
+			}
+			return proveTenants(ctx, io, start, t, cluster)
+		})
+	}
+	return cmd
+}
+
+func proveTenants(ctx context.Context, _ streams, start time.Time, _ *target.Target, cluster *survey.Cluster) (report check.Report, err error) {
+	c, _, err := cluster.People()
+	if err != nil {
+		return report, fmt.Errorf("%w\nWith no lab, --discover finds the cluster's own tenants", err)
+	}
+	if !c.Platform.HasTenants() {
+		return report, errors.New("the lab has no organizations; add them with 'kubectl agentlab up --tenants'")
+	}
+	var plan survey.Plan
+	if plan.Expectations, plan.Notes, err = tenancy.Proof(cluster.Catalog, c.Model(), peopleOf(c)); err != nil {
+		return report, err
+	}
+	return cluster.Check(ctx, start, plan)
+}

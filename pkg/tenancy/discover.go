@@ -1,0 +1,131 @@
+package tenancy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/agentlab/agentlab/pkg/access"
+	"github.com/agentlab/agentlab/pkg/access/rbac"
+	"github.com/agentlab/agentlab/pkg/access/survey"
+	"github.com/agentlab/agentlab/pkg/check"
+)
+
+// RuleIsolation is the rule that Discover checks in each tenant. Cluster-wide, it
+// checks RuleNoEscalation.
+const RuleIsolation = "other-tenants-are-closed"
+
+// Discovery says how to find a cluster's tenants and their members.
+type Discovery struct {
+	// Label is as access.Catalog.Tenants takes it.
+	Label string
+	// Shared names the subjects who belong to every tenant that binds them.
+	Shared []string
+	// Except names the subjects who are not checked.
+	Except []string
+}
+
+// visit is one member in one namespace that is not theirs, or cluster-wide.
+type visit struct {
+	*member
+	namespace, claim string
+}
+
+// Discover checks that no member of a tenant reaches into another.
+func Discover(ctx context.Context, start time.Time, cluster *survey.Cluster, d Discovery) (check.Report, error) {
+	label := cluster.OrganizationLabel(d.Label)
+	tenants, err := cluster.Catalog.Tenants(label)
+	if err != nil {
+		return check.Report{}, fmt.Errorf("%w; --label names their label", err)
+	}
+	names := tenants.Names()
+	if len(names) < 2 {
+		return check.Report{}, fmt.Errorf("%s is the only tenant with the label %s, so there is nothing to keep apart; with --label KEY=VALUE, each namespace is a tenant", names[0], label)
+	}
+	policy, err := cluster.Policy()
+	if err != nil {
+		return check.Report{}, err
+	}
+	members, err := d.members(policy, tenants)
+	if err != nil {
+		return check.Report{}, err
+	}
+	if len(members)*len(tenants) > access.MostQuestions {
+		return check.Report{}, fmt.Errorf("%d members by %d namespaces is more than the limit of %d checks", len(members), len(tenants), access.MostQuestions)
+	}
+	parties, err := access.Each(ctx, members, func(ctx context.Context, m *member) (_ *survey.Party, err error) {
+		m.party, err = cluster.Meet(ctx, m.Subject.Subject())
+		return m.party, err
+	})
+	if err != nil {
+		return check.Report{}, err
+	}
+
+	var visits []visit
+	for _, m := range members {
+		claim := "belongs to " + rbac.Some(m.tenants) + ", and reaches no other tenant and no cluster-wide RBAC"
+		for _, namespace := range append(m.closed(tenants), clusterWide) {
+			visits = append(visits, visit{m, namespace, claim})
+		}
+	}
+	var incomplete atomic.Bool
+	results, err := access.Each(ctx, visits, func(ctx context.Context, v visit) (check.Result, error) {
+		rules, err := v.party.Rules(ctx, v.namespace)
+		if err != nil {
+			return check.Result{}, fmt.Errorf("reading the rules of %s: %w", v.party.Name, err)
+		}
+		if rules.Incomplete {
+			incomplete.Store(true)
+		}
+		return v.judge(ctx, cluster, rules)
+	})
+	notes := []string{fmt.Sprintf("found %d tenants by the label %s, and %d members; a User is checked without their groups, which only their sign-in knows", len(names), label, len(members))}
+	if len(d.Except) > 0 {
+		notes = append(notes, "not checked: "+strings.Join(d.Except, ", "))
+	}
+	if incomplete.Load() {
+		notes = append(notes, "another authorizer has a say beside RBAC and cannot list its rules, so it was asked only about the main verbs of each kind")
+	}
+	return survey.Report(start, parties, results, notes), err
+}
+
+// judge takes the API server's own list of the member's rules, and puts to it
+// whatever in that list touches a guarded kind.
+func (v visit) judge(ctx context.Context, cluster *survey.Cluster, rules access.Rules) (check.Result, error) {
+	result := check.Result{Subject: v.party.Name, Rule: RuleIsolation, Claim: v.claim, Action: "reach " + v.namespace, Passed: true, Reason: access.NoRule}
+	guards := tenantGuards
+	if v.namespace == clusterWide {
+		guards, result.Rule, result.Action = clusterGuards, RuleNoEscalation, "change cluster-wide RBAC, or impersonate"
+	}
+	result.Finding = "cannot " + result.Action
+	var reached []string
+	for _, g := range guards {
+		for _, q := range g.suspects(v.namespace, rules) {
+			// One confirmed breach fails the check. The list itself shows the rest.
+			if !result.Passed {
+				if rules.Allow(q) {
+					reached = append(reached, g.target.RuleResource())
+				}
+				continue
+			}
+			answer, err := v.party.Ask(ctx, q)
+			if err != nil {
+				return result, fmt.Errorf("asking whether %s can %s: %w", v.party.Name, q, err)
+			}
+			if answer.Allowed {
+				result.Passed, result.Reason, result.Finding, result.Details = false, "", access.Unexpected(q, true), cluster.Explain(v.party, q, true)
+				break
+			}
+		}
+	}
+	if len(reached) > 0 {
+		result.Details = append(result.Details, "also reaches "+rbac.Some(slices.Compact(reached)))
+	}
+	if !result.Passed && v.ambiguous() && slices.Contains(v.bound, v.namespace) {
+		result.Details = append(result.Details, "is bound in several tenants; if that is meant, name them with --shared")
+	}
+	return result, nil
+}

@@ -125,10 +125,15 @@ func (a *Authority) ServerTLS() (*tls.Config, error) {
 	pair, err := tls.X509KeyPair(certificate, key)
 	senders := x509.NewCertPool()
 	senders.AddCert(a.pair.Leaf)
+	return MutualTLS(pair, senders), err
+}
+
+// MutualTLS serves a certificate, and demands one that senders vouch for.
+func MutualTLS(own tls.Certificate, senders *x509.CertPool) *tls.Config {
 	return &tls.Config{
-		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{pair},
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{own},
 		ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: senders,
-	}, err
+	}
 }
 
 // Kubeconfig returns the webhook's configuration, with a new certificate for

@@ -1,0 +1,142 @@
+package audit
+
+import (
+	"hash/maphash"
+	"slices"
+	"time"
+)
+
+// route is what an Index knows of one cluster. The Index's lock guards it.
+type route struct {
+	// deliveries has a token for each one that is being read.
+	deliveries chan struct{}
+	// changed is closed, and replaced, at each batch.
+	changed     chan struct{}
+	lastArrival Micros
+	clock       skew
+
+	// queue is in the order of arrival, and so is each list of facts.
+	queue []*held
+	facts map[shelf][]*held
+	// creators are by the uid that they made.
+	creators map[string]*held
+	seed     maphash.Seed
+	hashes   map[uint64]struct{}
+
+	// sightings are each object's recent writes, in the order of observation.
+	sightings map[Object][]sighting
+	swept     Micros
+}
+
+type held struct {
+	Fact
+	arrived Micros
+}
+
+// shelf is where a fact is looked up: by its exact version, if it has one.
+type shelf struct {
+	Object
+	version string
+	deletes bool
+}
+
+func (f *Fact) shelf() shelf { return shelf{f.Object, f.Version, f.Action == Delete} }
+
+type sighting struct {
+	// name tells apart the creates that are listed under an unnamed Object.
+	name, version string
+	observed      Micros
+}
+
+func newRoute() *route {
+	return &route{
+		deliveries: make(chan struct{}, deliveriesAtOnce), changed: make(chan struct{}),
+		facts: map[shelf][]*held{}, creators: map[string]*held{},
+		seed: maphash.MakeSeed(), hashes: map[uint64]struct{}{}, sightings: map[Object][]sighting{},
+	}
+}
+
+func (r *route) add(batch Batch) {
+	r.lastArrival = max(r.lastArrival, batch.Arrived)
+	for _, fact := range batch.Facts {
+		// An event's own auditID would not do: the client may choose it.
+		hash := maphash.Comparable(r.seed, fact)
+		if _, repeated := r.hashes[hash]; repeated {
+			continue
+		}
+		r.hashes[hash] = struct{}{}
+		h := &held{fact, r.lastArrival}
+		r.queue, r.facts[h.shelf()] = append(r.queue, h), append(r.facts[h.shelf()], h)
+		if fact.Action == Create && fact.Proven {
+			r.creators[fact.UID] = h
+		}
+		r.clock.precedes(fact.Completed, batch.Arrived)
+	}
+	close(r.changed)
+	r.changed = make(chan struct{})
+}
+
+func (r *route) dropOldest() {
+	oldest := r.queue[0]
+	r.queue[0], r.queue = nil, r.queue[1:]
+	delete(r.hashes, maphash.Comparable(r.seed, oldest.Fact))
+	if r.creators[oldest.UID] == oldest {
+		delete(r.creators, oldest.UID)
+	}
+	if list := r.facts[oldest.shelf()]; len(list) == 1 {
+		delete(r.facts, oldest.shelf())
+	} else {
+		list[0], r.facts[oldest.shelf()] = nil, list[1:]
+	}
+}
+
+// sight records a write, and returns when it was first observed: several
+// watches may report it.
+func (r *route) sight(w Write) Micros {
+	seen := sighting{w.Name, w.Version, micros(w.Observed)}
+	if old := seen.observed.add(-sightingsKept); r.swept < old {
+		r.swept = seen.observed
+		for object, list := range r.sightings {
+			if r.sightings[object] = list[firstFrom(list, old):]; len(r.sightings[object]) == 0 {
+				delete(r.sightings, object)
+			}
+		}
+	}
+	for _, other := range slices.Backward(r.sightings[w.Object]) {
+		if other.version == w.Version {
+			return other.observed
+		}
+		if other.observed < seen.observed.add(-maxLag) {
+			break
+		}
+	}
+	insert := func(object Object) {
+		list := r.sightings[object]
+		r.sightings[object] = slices.Insert(list, firstFrom(list, seen.observed+1), seen)
+	}
+	insert(w.Object)
+	if w.Generated && w.Action == Create {
+		insert(w.unnamed())
+	}
+	return seen.observed
+}
+
+// firstFrom returns the index of the first sighting at or after a time.
+func firstFrom(list []sighting, at Micros) int {
+	i, _ := slices.BinarySearchFunc(list, at, func(s sighting, at Micros) int { return int(s.observed - at) })
+	return i
+}
+
+// skew is how far the API server's clock is known to be ahead of ours. It is
+// never overstated, and each event that comes "too soon" brings it closer.
+type skew struct{ ahead, learnt Micros }
+
+// precedes notes that a time on the server's clock came before one on ours.
+func (s *skew) precedes(theirs, ours Micros) {
+	// Clocks get corrected, so what was learnt does not hold for ever.
+	if theirs-ours >= s.ahead || ours > s.learnt.add(time.Hour) {
+		s.ahead, s.learnt = max(theirs-ours, 0), ours
+	}
+}
+
+func (s *skew) ours(theirs Micros) Micros { return theirs - s.ahead }

@@ -1,0 +1,90 @@
+package gitstore
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+)
+
+// Logged is a commit, with the files that it changed.
+type Logged struct {
+	Hash    Hash
+	Author  Person
+	Message string
+	Files   []FileChange
+}
+
+// FileChange is a file before and after a commit. A zero Hash means absent.
+type FileChange struct {
+	Path     string
+	Old, New File
+}
+
+// Log shows visit the commits that changed something under dir ("." for all),
+// newest first and without merges, until it returns false. It returns ErrShallow
+// at the edge of a shallow clone, whose oldest commit only seems to add every file.
+func (r *Repo) Log(ctx context.Context, tip Hash, dir string, visit func(Logged) (more bool, err error)) error {
+	if err := r.deepen(ctx, math.MaxInt32); err != nil {
+		return fmt.Errorf("fetch the history of %s: %w", r.Name, err)
+	}
+	own := git{dir: r.objects.dir, env: []string{"GIT_DIR=.", "GIT_LITERAL_PATHSPECS=1"}}
+	all, err := own.run(ctx, "rev-list", "--no-merges", "--date-order", "--parents", tip.String())
+	if err != nil {
+		return err
+	}
+	// git compares trees several times as fast as go-git. It is given more commits
+	// each time, so that a look at the last few changes stays cheap.
+	lines := strings.SplitAfter(strings.TrimSpace(all)+"\n", "\n")
+	for size := 64; len(lines) > 1; size = min(4*size, 4096) {
+		page := lines[:min(size, len(lines)-1)]
+		lines, own.stdin = lines[len(page):], strings.Join(page, "")
+		raw, err := own.run(ctx, "diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames", "--", dir)
+		if err != nil {
+			return err
+		}
+		for _, logged := range parseRaw(raw) {
+			commit, err := r.objects.commit(logged.Hash)
+			if err != nil {
+				return err
+			}
+			if len(commit.ParentHashes) > 0 && logged.Files[0].Old.Hash.IsZero() {
+				if _, err := r.objects.commit(commit.ParentHashes[0]); err != nil {
+					return ErrShallow
+				}
+			}
+			logged.Author, logged.Message = Person(commit.Author), commit.Message
+			if more, err := visit(logged); !more || err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// parseRaw reads a commit's hash, and then for each of its files
+// ":MODE MODE OLD NEW STATUS" and a path.
+func parseRaw(raw string) (commits []Logged) {
+	for fields := strings.Split(raw, "\x00"); len(fields) > 1; fields = fields[1:] {
+		words := strings.Fields(fields[0])
+		if !strings.HasPrefix(fields[0], ":") {
+			commits = append(commits, Logged{Hash: plumbing.NewHash(words[0])})
+			continue
+		}
+		fields = fields[1:]
+		last := &commits[len(commits)-1]
+		last.Files = append(last.Files, FileChange{Path: fields[0], Old: rawFile(words[0][1:], words[2]), New: rawFile(words[1], words[3])})
+	}
+	return commits
+}
+
+func rawFile(mode, hash string) File {
+	parsed, _ := filemode.New(mode) // git wrote it.
+	return File{Hash: plumbing.NewHash(hash), mode: parsed}
+}
+
+// Exists reports whether the branch itself was there at the last Tip.
+func (r *Repo) Exists() bool { return !r.at.IsZero() }

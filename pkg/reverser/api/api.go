@@ -34,6 +34,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&GitTarget{}, &GitTargetList{},
 		&WatchRule{}, &WatchRuleList{},
 		&ClusterWatchRule{}, &ClusterWatchRuleList{},
+		&GitReceiver{}, &GitReceiverList{},
+		&CommitRequest{}, &CommitRequestList{},
 		&FluxClaim{}, &FluxClaimList{},
 		&ArgoCDClaim{}, &ArgoCDClaimList{},
 	)

@@ -61,7 +61,9 @@ type GitBranchStatus struct {
 	GitTargetCount int32 `json:"gitTargetCount"`
 	// When a Git host last told of a push.
 	LastPushNoticeAt *metav1.Time `json:"lastPushNoticeAt,omitempty"`
-	Remote           *Remote      `json:"remote,omitempty"`
+	// Changes when a replica that does not lead has taken a delivery, which tells the leader.
+	RelayedPushNotice string  `json:"relayedPushNotice,omitempty"`
+	Remote            *Remote `json:"remote,omitempty"`
 }
 
 // Remote is the branch as the server last showed it.

@@ -22,11 +22,13 @@ type hooks struct {
 }
 
 // prepare adds what the engine needs before it is made.
-func (c *controller) prepare(context.Context, *live.Options) error {
+func (c *controller) prepare(_ context.Context, engine *live.Options) error {
+	c.prepareAttribution(engine)
 	return nil
 }
 
 // extend adds the reconcilers and runnables of the other kinds to c.manager.
-func (c *controller) extend(context.Context) error {
-	return nil
+func (c *controller) extend(ctx context.Context) error {
+	c.addRequests()
+	return c.addReceivers(ctx)
 }

@@ -44,6 +44,11 @@ type Options struct {
 	// RedisAddress is host:port, or a redis:// or rediss:// URL.
 	RedisAddress, RedisPassword, RedisKeyPrefix string
 	GitRefreshInterval                          time.Duration
+
+	Attribution Attribution
+	// ReceiverAddress takes the deliveries of GitReceivers. It is off if empty or "0".
+	ReceiverAddress  string
+	CommitRequestTTL time.Duration
 }
 
 // AddFlags binds the options that a command line can give, and sets their defaults.
@@ -58,9 +63,12 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Work only while holding the Lease in the controller's namespace")
 	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", "0", "Where to serve /healthz and /readyz, such as :8081; 0 is off")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", "0", "Where to serve /metrics, such as :8080; 0 is off")
-	flags.StringVar(&o.RedisAddress, "redis-addr", "", "Valkey or Redis for resume cursors, as HOST:PORT or a redis[s]:// URL; the password is $REDIS_PASSWORD")
+	flags.StringVar(&o.RedisAddress, "redis-addr", "", "Valkey or Redis for resume cursors and audit facts, as HOST:PORT or a redis[s]:// URL; the password is $REDIS_PASSWORD")
 	flags.StringVar(&o.RedisKeyPrefix, "redis-key-prefix", defaultKeyPrefix, "The prefix of every key in Valkey")
 	flags.DurationVar(&o.GitRefreshInterval, "git-refresh-interval", 10*time.Minute, "How often to check a quiet branch for other people's commits")
+	flags.StringVar(&o.ReceiverAddress, "receiver-bind-address", "0", "Where to take push webhooks for GitReceivers, such as :9292; 0 is off")
+	flags.DurationVar(&o.CommitRequestTTL, "commit-request-ttl", defaultRequestTTL, "How long a finished CommitRequest is kept")
+	o.Attribution.addFlags(flags)
 }
 
 const defaultKeyPrefix = "gitops-reverser"

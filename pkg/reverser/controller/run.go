@@ -49,6 +49,8 @@ type process struct {
 	valkey  valkey.Client
 	probes  probes
 	started func()
+
+	attribution attribution
 }
 
 // Run works until ctx ends, then pushes what is pending and returns nil. If it
@@ -72,7 +74,13 @@ func Run(ctx context.Context, options Options) error {
 
 	first, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for err = p.awaitCluster(first); err == nil; err = p.awaitCluster(ctx) {
+	if err = p.awaitCluster(first); err == nil {
+		var stop func()
+		if stop, err = p.serveAudit(first); err == nil {
+			defer stop()
+		}
+	}
+	for ; err == nil; err = p.awaitCluster(ctx) {
 		if err = p.term(ctx); !errors.Is(err, errLeaseLost) {
 			break
 		}
@@ -93,6 +101,13 @@ func newProcess(options Options) (p *process, err error) {
 	options.RedisKeyPrefix = cmp.Or(options.RedisKeyPrefix, defaultKeyPrefix)
 	if options.GitRefreshInterval < 0 {
 		return nil, errors.New("--git-refresh-interval must not be negative")
+	}
+	if options.CommitRequestTTL < 0 {
+		return nil, errors.New("--commit-request-ttl must not be negative")
+	}
+	options.CommitRequestTTL = cmp.Or(options.CommitRequestTTL, defaultRequestTTL)
+	if err := options.Attribution.complete(options.RedisAddress); err != nil {
+		return nil, err
 	}
 	options.Config = rest.CopyConfig(options.Config)
 	// The API server's own fairness is the limit.

@@ -31,13 +31,14 @@ const flushTimeout = 20 * time.Second
 // controller is one term: from waiting for the lease until losing it, or the end.
 type controller struct {
 	*process
-	manager manager.Manager
-	engine  *live.Engine
-	metrics *prometheus.Registry
-	events  events.EventRecorder
-	secrets secrets.Reader
-	checks  checks
-	hooks   hooks
+	manager  manager.Manager
+	engine   *live.Engine
+	metrics  *prometheus.Registry
+	events   events.EventRecorder
+	secrets  secrets.Reader
+	checks   checks
+	hooks    hooks
+	requests requests
 
 	// plan is nil until this replica leads and has made its first.
 	plan    atomic.Pointer[plan.Plan]
@@ -144,6 +145,7 @@ func (c *controller) lead(ctx context.Context) error {
 	defer c.engine.Subscribe(c.onEngineEvent)()
 	err := c.engine.Run(ctx)
 	c.planner.stop()
+	c.requests.running.Wait()
 	c.checks.wait()
 	c.log.Info("stopped")
 	return err

@@ -277,6 +277,10 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              relayedPushNotice:
+                description: Changes when a replica that does not lead has taken a
+                  delivery, which tells the leader.
+                type: string
               remote:
                 description: Remote is the branch as the server last showed it.
                 properties:

@@ -43,9 +43,11 @@ rules:
   resources:
   - argocdclaims/status
   - clusterwatchrules/status
+  - commitrequests/status
   - fluxclaims/status
   - gitbranches/status
   - gitproviders/status
+  - gitreceivers/status
   - gittargets/status
   - kubeproviders/status
   - watchrules/status
@@ -58,12 +60,23 @@ rules:
   - clusterwatchrules
   - gitbranches
   - gitproviders
+  - gitreceivers
   - gittargets
   - kubeproviders
   - watchrules
   verbs:
   - get
   - list
+  - watch
+- apiGroups:
+  - configbutler.ai
+  resources:
+  - commitrequests
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - events.k8s.io

@@ -57,6 +57,7 @@ type Command struct {
 func All() map[string]Addon {
 	return map[string]Addon{
 		"configstream": configstream(),
+		"platform":     platform(),
 	}
 }
 

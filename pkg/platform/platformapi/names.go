@@ -13,14 +13,26 @@ import (
 const (
 	// Addon is the name of the lab's add-on.
 	Addon = "platform"
-	// Namespace and ServiceAccount are who the services run as.
+	// Namespace is where the services run, and ServiceAccount is that of the agents service.
 	Namespace      = model.ServicesNamespace
-	ServiceAccount = "platform"
+	ServiceAccount = "agents"
 	// AuthConfig says who is let in.
 	AuthConfig = Namespace + "/platform"
 	// CreatedBy is the annotation with the email of an agent's creator. Nothing
 	// is ever allowed because of it.
 	CreatedBy = "agent-platform.giantswarm.io/created-by"
+)
+
+// What agents refer to.
+const (
+	// DefaultModelConfig is the scripted model in a namespace that has no
+	// ModelConfig of this name.
+	DefaultModelConfig = "default-model-config"
+	// ModelKeys is the one Secret of an organization that its ModelConfigs may use.
+	ModelKeys = "model-api-keys"
+	// GatewayURL is how a RemoteMCPServer names the MCP gateway, in any lab.
+	GatewayURL  = "http://" + GatewayHost + ".svc:8090" + MCPPath
+	GatewayHost = "muster." + Namespace
 )
 
 // The add-on's endpoints. In a lab, each is plain HTTP on loopback.
@@ -31,7 +43,7 @@ const (
 	MCPEndpoint    = "mcp"
 	MCPPath        = "/mcp"
 	PortalEndpoint = "portal"
-	// ModelEndpoint serves the scripted model, and the service's health.
+	// ModelEndpoint serves the scripted model.
 	ModelEndpoint = "scripted-model"
 )
 

@@ -53,8 +53,7 @@ func (s Stage) run(ctx context.Context, target *Target) []check.Result {
 
 // Skipped is the result of a stage that did not run.
 func Skipped(stage, why string) check.Result {
-	finding := "the stage did not run: " + why
-	return check.Result{Subject: stage, Rule: "stage-" + stage, Claim: finding, Finding: finding, Skipped: true}
+	return Claim{stage, "stage-" + stage, "the " + stage + " stage"}.Skip(why)
 }
 
 // Claim is what some checks show together, if all pass.
@@ -71,5 +70,5 @@ func (c Claim) Check(fault error) check.Result {
 
 // Skip says why the claim could not be checked.
 func (c Claim) Skip(why string) check.Result {
-	return check.Result{Subject: c.Subject, Rule: c.Rule, Claim: c.Text, Finding: c.Text + ": not checked, since " + why, Skipped: true}
+	return check.Result{Subject: c.Subject, Rule: c.Rule, Claim: c.Text}.Skip(why)
 }

@@ -1,12 +1,14 @@
 package proof
 
 import (
+	"crypto/tls"
 	"net/http"
 	"slices"
+	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/transport"
 
+	"github.com/agentlab/agentlab/pkg/platform/platformapi"
 	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
 
@@ -61,7 +63,7 @@ func (t *Target) Only(groups ...string) (Person, bool) {
 	return Person{}, false
 }
 
-// Transport trusts CA, and sends no credential.
+// Transport trusts CA beside the system's, and sends no credential.
 func (t *Target) Transport() (http.RoundTripper, error) {
-	return transport.New(&transport.Config{TLS: transport.TLSConfig{CAData: t.CA}})
+	return &http.Transport{TLSClientConfig: &tls.Config{RootCAs: platformapi.Roots(t.CA)}, IdleConnTimeout: time.Minute}, nil
 }

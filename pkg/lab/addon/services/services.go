@@ -8,6 +8,7 @@ import "github.com/agentlab/agentlab/pkg/lab/addon"
 // here, so that the services image does without it.
 func All() map[string]addon.Run {
 	return map[string]addon.Run{
+		"agents":       runAgents,
 		"configstream": runConfigstream,
 		"gateway":      runGateway,
 	}

@@ -1,0 +1,141 @@
+// Package definition reads what an Agent is made of: its template, its model
+// and its tools. References never leave the Agent's namespace.
+package definition
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// The conditions of an Agent, in the order in which they are judged.
+const (
+	Accepted     = "Accepted"
+	ResolvedRefs = "ResolvedRefs"
+	Compatible   = "Compatible"
+)
+
+// Fault is a mistake in a tenant's objects, and the condition that it fails.
+type Fault struct{ Condition, Message string }
+
+func (f Fault) Error() string { return f.Message }
+
+func fault(condition, format string, args ...any) error {
+	return Fault{condition, fmt.Sprintf(format, args...)}
+}
+
+// Definition is all that a turn needs.
+type Definition struct {
+	Namespace                 string
+	Description, SystemPrompt string
+	Model                     Model
+	Tools                     Tools
+}
+
+type reference struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+}
+
+type agentSpec struct {
+	Template    *template  `json:"template"`
+	TemplateRef *reference `json:"templateRef"`
+}
+
+type template struct {
+	Description  string    `json:"description"`
+	SystemPrompt string    `json:"systemPrompt"`
+	ModelConfig  reference `json:"modelConfig"`
+	Tools        []tool    `json:"tools"`
+}
+
+// Resolver follows references.
+type Resolver struct {
+	// Get returns an object of api.kagent.dev, or the API's NotFound.
+	Get               func(ctx context.Context, resource, namespace, name string) (*unstructured.Unstructured, error)
+	PlatformNamespace string
+	// Gateway is the URL at which people reach the MCP gateway.
+	Gateway string
+}
+
+// Check says what is wrong with an Agent by itself.
+func Check(agent *unstructured.Unstructured) error {
+	_, err := specOf(agent)
+	return err
+}
+
+func specOf(agent *unstructured.Unstructured) (spec agentSpec, err error) {
+	if err := decodeSpec(agent, &spec); err != nil {
+		return spec, fault(Accepted, "the Agent's spec is malformed: %v", err)
+	}
+	if (spec.Template == nil) == (spec.TemplateRef == nil) {
+		return spec, fault(Accepted, "an Agent needs either spec.template or spec.templateRef")
+	}
+	return spec, nil
+}
+
+func decodeSpec(object *unstructured.Unstructured, into any) error {
+	text, err := json.Marshal(object.Object["spec"])
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}
+
+// Resolve returns a Fault if the objects are wrong, and another error if they
+// could not be read. With a Fault, the definition has as much as was found.
+func (r Resolver) Resolve(ctx context.Context, agent *unstructured.Unstructured) (Definition, error) {
+	d := Definition{Namespace: agent.GetNamespace()}
+	spec, err := specOf(agent)
+	if err != nil {
+		return d, err
+	}
+	if spec.TemplateRef != nil {
+		spec.Template = new(template)
+		if err := r.follow(ctx, "AgentTemplate", d.Namespace, *spec.TemplateRef, spec.Template); err != nil {
+			return d, err
+		}
+	}
+	d.Description, d.SystemPrompt = spec.Template.Description, spec.Template.SystemPrompt
+	var modelErr, toolsErr error
+	d.Model, modelErr = r.model(ctx, d.Namespace, spec.Template.ModelConfig)
+	d.Tools, toolsErr = r.tools(ctx, d.Namespace, spec.Template.Tools)
+	if f, ok := errors.AsType[Fault](modelErr); modelErr == nil || ok && f.Condition == Compatible && toolsErr != nil {
+		return d, toolsErr
+	}
+	return d, modelErr
+}
+
+// missing is the Fault of a reference to nothing.
+type missing struct{ Fault }
+
+func (m missing) Unwrap() error { return m.Fault }
+
+func (r Resolver) follow(ctx context.Context, kind, namespace string, ref reference, spec any) error {
+	switch {
+	case !slices.Contains([]string{"", namespace}, ref.Namespace) || strings.Contains(ref.Name, "/"):
+		return fault(ResolvedRefs, "the %s must be in %s: a reference cannot name another namespace", kind, namespace)
+	case ref.Kind != "" && ref.Kind != kind:
+		return fault(ResolvedRefs, "the reference to %.80q must be to a %s, not a %.80q", ref.Name, kind, ref.Kind)
+	case len(validation.IsDNS1123Subdomain(ref.Name)) > 0:
+		return fault(ResolvedRefs, "%.80q is not the name of a %s", ref.Name, kind)
+	}
+	object, err := r.Get(ctx, strings.ToLower(kind)+"s", namespace, ref.Name)
+	if apierrors.IsNotFound(err) {
+		return missing{Fault{ResolvedRefs, fmt.Sprintf("the %s %s/%s does not exist", kind, namespace, ref.Name)}}
+	} else if err != nil {
+		return err
+	}
+	if err := decodeSpec(object, spec); err != nil {
+		return fault(ResolvedRefs, "the spec of the %s %s/%s is malformed: %v", kind, namespace, ref.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,24 @@
+package platformapi
+
+import (
+	"bytes"
+	_ "embed" // for manifests
+	"text/template"
+
+	"github.com/agentlab/agentlab/pkg/tenancy/model"
+)
+
+//go:embed manifests.yaml
+var manifests string
+
+// Manifests returns the AuthConfig, the roles that the services share, the agents
+// service's account, and a first agent.
+func Manifests(settings model.Model) ([]byte, error) {
+	parsed, err := template.New("").Parse(manifests)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	err = parsed.Execute(&text, map[string]string{"Platform": settings.PlatformNamespace, "Gateway": GatewayURL, "ModelKeys": ModelKeys})
+	return text.Bytes(), err
+}

@@ -3,12 +3,10 @@ package controlplane
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/agentlab/agentlab/internal/aggregation"
 )
 
 // WaitReady returns when /readyz passes.
@@ -93,36 +93,7 @@ func (s *Server) aggregated(context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, role := range roles {
-		if role.AggregationRule == nil {
-			continue
-		}
-		var want []rbacv1.PolicyRule
-		for _, term := range role.AggregationRule.ClusterRoleSelectors {
-			selector, err := metav1.LabelSelectorAsSelector(&term)
-			if err != nil {
-				return err
-			}
-			for _, part := range roles {
-				if part.Name != role.Name && selector.Matches(labels.Set(part.Labels)) {
-					want = append(want, part.Rules...)
-				}
-			}
-		}
-		// With nothing selected the controller leaves rules that others wrote.
-		if len(want) > 0 && (!subset(want, role.Rules) || !subset(role.Rules, want)) {
-			return fmt.Errorf("ClusterRole %s is not aggregated yet", role.Name)
-		}
-	}
-	return nil
-}
-
-func subset(some, all []rbacv1.PolicyRule) bool {
-	return !slices.ContainsFunc(some, func(rule rbacv1.PolicyRule) bool {
-		return !slices.ContainsFunc(all, func(other rbacv1.PolicyRule) bool {
-			return slices.Equal(rule.Resources, other.Resources) && equality.Semantic.DeepEqual(rule, other)
-		})
-	})
+	return aggregation.Check(roles)
 }
 
 func (s *Server) haveServiceAccounts(context.Context) error {

@@ -4,7 +4,12 @@ import "encoding/json"
 
 // DexConfig is the part of Dex's configuration file that a lab uses.
 type DexConfig struct {
-	Issuer           string         `json:"issuer"`
+	Issuer string `json:"issuer"`
+	// Storage, Web and Telemetry are set for a Dex in a pod.
+	Storage   DexStorage   `json:"storage,omitzero"`
+	Web       DexWeb       `json:"web,omitzero"`
+	Telemetry DexTelemetry `json:"telemetry,omitzero"`
+
 	OAuth2           DexOAuth2      `json:"oauth2"`
 	Expiry           DexExpiry      `json:"expiry"`
 	Signer           DexSigner      `json:"signer"`
@@ -20,6 +25,33 @@ type DexConfig struct {
 	// published, if tokens once lasted longer than they do now.
 	KeepRetiredKeys int `json:"keepRetiredKeys,omitempty"`
 }
+
+// DexStorage says where keys and sessions are kept.
+type DexStorage struct {
+	Type   string `json:"type"`
+	Config struct {
+		InCluster bool `json:"inCluster"`
+	} `json:"config"`
+}
+
+// DexWeb is where Dex serves, and with which certificate.
+type DexWeb struct {
+	HTTPS   string `json:"https"`
+	TLSCert string `json:"tlsCert"`
+	TLSKey  string `json:"tlsKey"`
+}
+
+// DexTelemetry is where Dex answers DexHealthPath.
+type DexTelemetry struct {
+	HTTP string `json:"http"`
+}
+
+// Paths at DexTelemetry. Stock Dex has only the first.
+const (
+	DexHealthPath = "/healthz/live"
+	// DexWarningsPath lists, as JSON, the connectors that do not work.
+	DexWarningsPath = "/warnings"
+)
 
 // DexOAuth2 selects the flows.
 type DexOAuth2 struct {

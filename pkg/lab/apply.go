@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 )
@@ -52,7 +53,7 @@ func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own, comi
 		return nil, err
 	}
 	for id := range before {
-		if !wanted[id] && !theirs(id) && !id.HoldsOthers() {
+		if !wanted[id] && !theirs(id) && !holdsData(id) {
 			if err := applier.Delete(ctx, id); err != nil {
 				return nil, err
 			}
@@ -60,6 +61,11 @@ func (l *Lab) applyOwn(ctx context.Context, applier *manifest.Applier, own, comi
 	}
 	l.Applied = now
 	return outcome.Left, l.save()
+}
+
+// holdsData picks the objects that the lab never removes.
+func holdsData(id manifest.ID) bool {
+	return id.HoldsOthers() || id.Group == "" && strings.HasPrefix(id.Kind, "PersistentVolume")
 }
 
 // applyUsers writes the user's objects, and adds them to the lab's state.

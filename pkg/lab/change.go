@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/agentlab/agentlab/pkg/lab/embedded"
+	"github.com/agentlab/agentlab/pkg/image"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 	"github.com/agentlab/agentlab/pkg/lab/kubeconfig"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
@@ -18,6 +16,15 @@ import (
 // Options says what a lab should become.
 type Options struct {
 	Wish
+	// Driver is what a new lab gets. If set, an existing lab must have it.
+	Driver Driver
+	// NodeImage is what a new kind node is made from. If set, an existing one must be too.
+	NodeImage string
+	// DefaultDriver and DefaultNodeImage stand in for those two, for what is new.
+	DefaultDriver    Driver
+	DefaultNodeImage string
+	// Compiling, if set, is told when an image needs the Go toolchain, which can take minutes.
+	Compiling func(program image.Program, arch string)
 	// Objects are the user's own manifests.
 	Objects []manifest.Object
 	// Kubeconfig names the files to merge the lab's contexts into. It may be empty.
@@ -40,17 +47,14 @@ type Outcome struct {
 	// Warnings are for the user.
 	Warnings []string
 
-	// server keeps a tethered server alive.
-	server *embedded.Started
+	// changer keeps a tethered server alive.
+	changer changer
 }
 
 // Up makes the lab if it is new and starts it if it is stopped. It returns when
 // people can sign in and RBAC is in force. An error that comes with an outcome
 // left the lab running.
 func Up(ctx context.Context, dir folder.Folder, options Options) (*Outcome, error) {
-	if err := embedded.Supported(); err != nil {
-		return nil, err
-	}
 	return (&change{Options: options}).run(ctx, dir)
 }
 
@@ -70,6 +74,8 @@ type change struct {
 	// old is nil for a new lab.
 	old     *Lab
 	applier *manifest.Applier
+	// started is set if the API server is new, and may not know Dex yet.
+	started bool
 }
 
 type step struct {
@@ -88,18 +94,15 @@ func (c *change) run(ctx context.Context, dir folder.Folder) (*Outcome, error) {
 		return nil, err
 	}
 
-	first := step{"Start etcd, the API server and Dex", c.start}
-	switch {
-	case running && c.Lab.Config.Dex.JWKSMaxAge < c.old.Config.Dex.JWKSMaxAge:
-		first = step{"Restart, since jwksMaxAge is lower and the API server keeps keys by the old one", c.restart}
-	case running:
-		first = step{"Configure Dex", c.configureDex}
+	first, err := c.firstSteps(running)
+	if err != nil {
+		return nil, err
 	}
-	if err := c.take(ctx, first); err != nil {
+	if err := c.take(ctx, first...); err != nil {
 		if fault := c.connectorFault(err); fault != nil {
 			return nil, errors.Join(fault, c.undo(ctx, false))
 		}
-		return nil, errors.Join(err, c.undo(ctx, c.crashed()))
+		return nil, errors.Join(err, c.undo(ctx, c.changer.crashed()))
 	}
 	// From here on the lab stays up if something is refused, since the cause may be
 	// an object that only a running lab lets the user mend.
@@ -108,13 +111,33 @@ func (c *change) run(ctx context.Context, dir folder.Folder) (*Outcome, error) {
 		rest = append(rest, step{fmt.Sprintf("Apply your %d objects", len(c.Objects)), c.applyUsers})
 	}
 	refused := c.take(ctx, rest...)
-	if ctx.Err() != nil || c.crashed() {
-		return nil, errors.Join(cmp.Or(refused, ctx.Err(), errors.New("the server stopped")), c.undo(ctx, c.crashed()))
+	if ctx.Err() != nil || c.changer.crashed() {
+		return nil, errors.Join(cmp.Or(refused, ctx.Err(), errors.New("the server stopped")), c.undo(ctx, c.changer.crashed()))
 	}
 	if err := c.take(context.WithoutCancel(ctx), step{"Write the kubeconfig", c.writeKubeconfigs}); err != nil {
 		return nil, errors.Join(err, c.undo(ctx, false))
 	}
 	return &c.Outcome, refused
+}
+
+// firstSteps end with the API server up, and the configuration in force at Dex.
+func (c *change) firstSteps(running bool) ([]step, error) {
+	if c.started = !running; c.started {
+		return c.changer.start(), nil
+	}
+	before, err := c.old.driver()
+	if err != nil {
+		return nil, err
+	}
+	after, err := c.Lab.driver()
+	if err != nil {
+		return nil, err
+	}
+	if c.started = after.keysMaxAge() < before.keysMaxAge(); c.started {
+		stop := step{"Restart, since jwksMaxAge is lower and the API server keeps keys by the old one", c.changer.stop}
+		return append([]step{stop}, c.changer.start()...), nil
+	}
+	return []step{{"Configure Dex", c.changer.configureDex}}, nil
 }
 
 // plan finds every fault that can be found before anything changes.
@@ -125,7 +148,7 @@ func (c *change) plan(ctx context.Context, dir folder.Folder) (running bool, err
 	if c.old == nil && c.reload {
 		return false, NotFoundError{dir}
 	}
-	c.Lab = &Lab{Folder: dir, Format: format}
+	c.Lab = &Lab{Folder: dir, Format: format, Driver: cmp.Or(c.Driver, c.DefaultDriver, Embedded)}
 	if c.old != nil {
 		*c.Lab = *c.old
 	}
@@ -145,24 +168,38 @@ func (c *change) plan(ctx context.Context, dir folder.Folder) (running bool, err
 		}
 	}
 
-	process, err := embedded.Find(ctx, dir)
-	if err != nil || process == nil {
-		if err == nil && c.reload {
-			err = c.Lab.stopped()
-		}
+	if c.changer, err = c.chooseChanger(); err != nil {
 		return false, err
 	}
-	c.Lab.Ports = process.Ports
-	if want := c.Lab.Config; !slices.Contains([]int{0, process.Ports.Dex}, want.DexPort) || !slices.Contains([]int{0, process.Ports.APIServer}, want.APIServerPort) {
-		return true, fmt.Errorf("the lab runs with dexPort %d and apiServerPort %d, and a new port needs a restart: run '%s', then 'up'",
-			process.Ports.Dex, process.Ports.APIServer, commandFor("down", dir.Name()))
+	if running, err = c.changer.check(ctx); err == nil && c.reload && !running {
+		err = c.Lab.stopped()
 	}
-	return true, nil
+	return running, err
+}
+
+func (c *change) chooseChanger() (changer, error) {
+	if c.Driver != "" && c.Driver != c.Lab.Driver {
+		return nil, fmt.Errorf("the lab %q was made with the %s driver; name another with --lab, or start over with '%s'",
+			c.Lab.Name(), c.Lab.Driver, commandFor("down --purge", c.Lab.Name()))
+	}
+	driver, err := c.Lab.driver()
+	if onKind, ok := driver.(kindDriver); ok || err != nil {
+		return &kindChanger{kindDriver: onKind, options: c.Options, old: c.old}, err
+	}
+	if c.NodeImage != "" {
+		return nil, errors.New("the embedded driver has no node; --node-image goes with --driver kind")
+	}
+	return &embeddedChanger{lab: c.Lab, options: c.Options, isNew: c.old == nil}, nil
 }
 
 func (c *change) take(ctx context.Context, steps ...step) error {
 	for _, step := range steps {
-		run := func() error { return c.explain(ctx, step.run(ctx)) }
+		run := func() error {
+			if err := step.run(ctx); err != nil {
+				return c.changer.explain(ctx, err)
+			}
+			return nil
+		}
 		if c.Step != nil {
 			inner := run
 			run = func() error { return c.Step(step.name, inner) }
@@ -172,20 +209,6 @@ func (c *change) take(ctx context.Context, steps ...step) error {
 		}
 	}
 	return nil
-}
-
-// explain replaces the error of a broken connection with the reason why the
-// server stopped. The connection breaks a moment before the exit is seen.
-func (c *change) explain(ctx context.Context, err error) error {
-	if err == nil || c.server == nil || ctx.Err() != nil {
-		return err
-	}
-	select {
-	case <-c.server.Exited().Done():
-		return context.Cause(c.server.Exited())
-	case <-time.After(300 * time.Millisecond):
-		return err
-	}
 }
 
 // connectorFault places Dex's refusal of a connector in the file. Only Dex knows
@@ -201,18 +224,12 @@ func (c *change) connectorFault(err error) error {
 	return nil
 }
 
-func (c *change) crashed() bool { return c.server != nil && c.server.Exited().Err() != nil }
-
-// undo stops a server that this change started, and removes a lab that it made,
-// unless the server's log is needed.
+// undo stops what this change started, and removes a lab that it made, unless
+// the server's log is needed.
 func (c *change) undo(ctx context.Context, keepLog bool) error {
-	if c.server != nil {
-		if err := c.server.Stop(ctx); err != nil {
-			return err
-		}
+	remove := c.old == nil && !keepLog
+	if err := c.changer.undo(ctx, remove); err != nil || !remove {
+		return err
 	}
-	if c.old == nil && !keepLog {
-		return erase(c.Lab.Folder)
-	}
-	return nil
+	return erase(c.Lab.Folder)
 }

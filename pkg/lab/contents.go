@@ -7,13 +7,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/agentlab/agentlab/internal/atomicfile"
+	"github.com/agentlab/agentlab/pkg/identity"
+	"github.com/agentlab/agentlab/pkg/install"
 	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/lab/render"
+	"github.com/agentlab/agentlab/pkg/reverser/audit/auditconfig"
 )
 
 // usersFile, in the lab's state, has every object that the user gave to --apply.
@@ -26,15 +30,15 @@ func Render(dir folder.Folder, wish Wish) ([]render.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := &Lab{Folder: dir}
+	next := &Lab{Folder: dir, Driver: Embedded}
 	if old != nil {
-		next.Ports = old.Ports
+		next.Driver, next.Ports, next.LongestLifetime = old.Driver, old.Ports, old.LongestLifetime
 	}
 	if next.Config, err = wish.resolve(dir.Name(), old); err != nil {
 		return nil, err
 	}
 	next.Ports.Dex = cmp.Or(next.Config.DexPort, next.Ports.Dex, config.DefaultDexPort)
-	files, err := next.render()
+	files, _, err := next.contents()
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +49,59 @@ func Render(dir folder.Folder, wish Wish) ([]render.File, error) {
 	return files, err
 }
 
+// dexConfig keeps a retired key for as long as any token of it may last.
+func (l *Lab) dexConfig() identity.DexConfig {
+	dex := render.Dex(l.Config, l.Ports.Dex)
+	if l.LongestLifetime > l.Config.Dex.IDTokenLifetime {
+		dex.KeepRetiredKeys = int(time.Duration(l.LongestLifetime).Seconds())
+	}
+	return dex
+}
+
+// contents is render with what the driver adds to run the services.
+func (l *Lab) contents() (files []render.File, secrets []manifest.Object, err error) {
+	if files, err = l.render(); err != nil {
+		return nil, nil, err
+	}
+	driver, err := l.driver()
+	if err != nil {
+		return nil, nil, err
+	}
+	workloads, secrets, err := driver.workloads()
+	return append(files, workloads...), secrets, err
+}
+
+// dexNamespace is the one object of the lab's that Dex's pod needs.
+func (l *Lab) dexNamespace() (manifest.Object, error) {
+	files, err := l.render()
+	if err != nil {
+		return manifest.Object{}, err
+	}
+	dex := files[slices.IndexFunc(files, func(file render.File) bool { return file.Name == "dex" })]
+	objects, err := manifest.Parse(dex.Name, dex.Text)
+	if err != nil {
+		return manifest.Object{}, err
+	}
+	objects[0].Shared = true
+	return objects[0], nil
+}
+
+// auditSecrets gives the service that takes audit events the authority by which it
+// and the API server know each other.
+func (l *Lab) auditSecrets() ([]manifest.Object, error) {
+	for _, service := range addon.Services(l.Config.Addons...) {
+		if _, ok := service.Ports[addon.AuditEndpoint]; ok {
+			authority, err := auditconfig.Ensure(l.Folder.AuditAuthority())
+			if err != nil {
+				return nil, err
+			}
+			return install.Manifests(l.Folder.AuditAuthority(), authority.Secret(service.Namespace))
+		}
+	}
+	return nil, nil
+}
+
+// render returns what a lab holds on every driver.
 func (l *Lab) render() ([]render.File, error) {
 	files, err := render.Files(l.Config, render.Dex(l.Config, l.Ports.Dex))
 	if err != nil {

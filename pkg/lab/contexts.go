@@ -65,7 +65,7 @@ func (c *change) kubeconfigs() (all []kubeconfig.Files) {
 
 func (c *change) writeKubeconfigs(ctx context.Context) error {
 	lab := c.Lab
-	ca, err := os.ReadFile(lab.Folder.CA())
+	ca, err := os.ReadFile(lab.serverCA())
 	if err != nil {
 		return err
 	}

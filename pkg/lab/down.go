@@ -3,10 +3,12 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
+	"github.com/agentlab/agentlab/pkg/lab/kind"
 	"github.com/agentlab/agentlab/pkg/lab/kubeconfig"
 )
 
@@ -26,7 +28,7 @@ func Down(ctx context.Context, dir folder.Folder, files kubeconfig.Files, purge 
 	}
 	defer unlock()
 	ctx = context.WithoutCancel(ctx)
-	if err := embedded.Stop(ctx, dir); err != nil {
+	if err := stop(ctx, dir, purge); err != nil {
 		return err
 	}
 
@@ -47,4 +49,22 @@ func Down(ctx context.Context, dir folder.Folder, files kubeconfig.Files, purge 
 		return failure
 	}
 	return erase(dir)
+}
+
+// stop goes by what the folder has, since its record may be damaged.
+func stop(ctx context.Context, dir folder.Folder, purge bool) error {
+	node, err := kind.Open(dir)
+	switch {
+	case err != nil:
+		return err
+	case node == nil:
+		return embedded.Stop(ctx, dir)
+	case purge:
+		if err := node.Delete(ctx); err != nil {
+			return fmt.Errorf("%w\nIf %s is gone for good, delete the folder %s", err, node.Engine, dir)
+		}
+		return nil
+	default:
+		return node.Stop(ctx)
+	}
 }

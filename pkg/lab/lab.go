@@ -25,7 +25,8 @@ const format = 1
 type Lab struct {
 	Folder folder.Folder `json:"-"`
 
-	Format int `json:"format"`
+	Format int    `json:"format"`
+	Driver Driver `json:"driver"`
 	// Config is the configuration in force, with its defaults and hashes.
 	Config config.Config `json:"config"`
 	// Source is the file that Config came from, if any.
@@ -74,7 +75,7 @@ func Open(dir folder.Folder) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	lab := &Lab{Folder: dir}
+	lab := &Lab{Folder: dir, Driver: Embedded}
 	err = json.Unmarshal(text, lab)
 	if lab.Format > format {
 		return nil, fmt.Errorf("the lab %q was made by a newer agentlab; upgrade the plugin", dir.Name())

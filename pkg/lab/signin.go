@@ -28,14 +28,22 @@ func (l *Lab) IssuerURL() string { return render.Issuer(l.Ports.Dex) }
 func (l *Lab) Admin() *rest.Config {
 	return &rest.Config{
 		Host:            l.Server(),
-		TLSClientConfig: rest.TLSClientConfig{CAFile: l.Folder.CA(), CertFile: l.Folder.Admin(), KeyFile: l.Folder.Admin()},
+		TLSClientConfig: rest.TLSClientConfig{CAFile: l.serverCA(), CertFile: l.Folder.Admin(), KeyFile: l.Folder.Admin()},
 		QPS:             -1,
 		// On loopback, compressing costs more than it saves.
 		DisableCompression: true,
 	}
 }
 
-// Control calls the lab's server.
+// serverCA is the file that verifies the API server.
+func (l *Lab) serverCA() string {
+	if l.Driver == Kind {
+		return l.Folder.ClusterCA()
+	}
+	return l.Folder.CA()
+}
+
+// Control calls an embedded lab's server.
 func (l *Lab) Control() (embedded.Control, error) { return embedded.NewControl(l.Admin()) }
 
 // Issuer returns the lab's Dex.
@@ -63,8 +71,12 @@ func (l *Lab) Verifier() (identity.Verifier, error) {
 
 // CheckRunning returns an error, with the next step, if the lab is stopped.
 func (l *Lab) CheckRunning(ctx context.Context) error {
-	process, err := embedded.Find(ctx, l.Folder)
-	if err == nil && process == nil {
+	driver, err := l.driver()
+	if err != nil {
+		return err
+	}
+	running, err := driver.running(ctx)
+	if err == nil && !running {
 		return l.stopped()
 	}
 	return err
@@ -118,12 +130,16 @@ func (l *Lab) SignIn(ctx context.Context, name, clientID string, audiences ...st
 
 // Rotation returns the proof of a rotation of the lab's key.
 func (l *Lab) Rotation() (rotation.Proof, error) {
-	control, err := l.Control()
+	driver, err := l.driver()
+	if err != nil {
+		return rotation.Proof{}, err
+	}
+	dex, err := driver.keys()
 	if err != nil {
 		return rotation.Proof{}, err
 	}
 	verifier, err := l.Verifier()
-	return rotation.Proof{Dex: control, Verifier: verifier, Wait: true, SignIn: func(ctx context.Context) (identity.Token, error) {
+	return rotation.Proof{Dex: dex, Verifier: verifier, Wait: true, SignIn: func(ctx context.Context) (identity.Token, error) {
 		return l.SignIn(ctx, l.Config.Users[0].Username, config.KubernetesClient)
 	}}, err
 }

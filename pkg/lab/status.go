@@ -8,7 +8,6 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/agentlab/agentlab/pkg/lab/addon"
-	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 	"github.com/agentlab/agentlab/pkg/lab/loopback"
 )
@@ -22,18 +21,21 @@ const (
 
 // Status describes a lab.
 type Status struct {
-	Name      string        `json:"name"`
-	State     string        `json:"state"`
-	PID       int           `json:"pid,omitempty"`
-	Started   time.Time     `json:"started,omitzero"`
-	Version   string        `json:"version,omitempty"`
-	APIServer string        `json:"apiServer,omitempty"`
-	Issuer    string        `json:"issuer,omitempty"`
-	Folder    folder.Folder `json:"folder"`
-	Config    string        `json:"config,omitempty"`
-	Tenants   bool          `json:"tenants"`
-	Users     []Person      `json:"users,omitempty"`
-	Addons    []string      `json:"addons,omitempty"`
+	Name   string `json:"name"`
+	State  string `json:"state"`
+	Driver Driver `json:"driver,omitempty"`
+	// KindCluster is the name by which kind knows the cluster.
+	KindCluster string        `json:"kindCluster,omitempty"`
+	PID         int           `json:"pid,omitempty"`
+	Started     time.Time     `json:"started,omitzero"`
+	Version     string        `json:"version,omitempty"`
+	APIServer   string        `json:"apiServer,omitempty"`
+	Issuer      string        `json:"issuer,omitempty"`
+	Folder      folder.Folder `json:"folder"`
+	Config      string        `json:"config,omitempty"`
+	Tenants     bool          `json:"tenants"`
+	Users       []Person      `json:"users,omitempty"`
+	Addons      []string      `json:"addons,omitempty"`
 	// Endpoints has the addresses of the add-ons, by name.
 	Endpoints map[string]string `json:"endpoints,omitempty"`
 	NotCalled []Backend         `json:"notCalled,omitempty"`
@@ -53,8 +55,10 @@ func List(ctx context.Context, home folder.Home) ([]Status, error) {
 	for _, name := range Names(home) {
 		status := Status{Name: name, State: Damaged, Folder: home.Lab(name)}
 		if lab, err := Open(home.Lab(name)); err == nil {
-			if status, err = lab.describe(ctx); err != nil {
-				return nil, err
+			if driver, err := lab.driver(); err == nil {
+				if status, err = lab.describe(ctx, driver, false); err != nil {
+					return nil, err
+				}
 			}
 		}
 		all = append(all, status)
@@ -64,7 +68,11 @@ func List(ctx context.Context, home folder.Home) ([]Status, error) {
 
 // Status describes the lab, and asks its server if it runs.
 func (l *Lab) Status(ctx context.Context) (Status, error) {
-	status, err := l.describe(ctx)
+	driver, err := l.driver()
+	if err != nil {
+		return Status{}, err
+	}
+	status, err := l.describe(ctx, driver, true)
 	if err != nil || status.State != Running {
 		return status, err
 	}
@@ -74,26 +82,30 @@ func (l *Lab) Status(ctx context.Context) (Status, error) {
 	}
 	version, err := client.ServerVersionWithContext(ctx)
 	if err != nil {
-		return status, fmt.Errorf("the server, process %d, does not answer: %w\nSee '%s'", status.PID, err, commandFor("logs", l.Name()))
+		return status, l.silent(status, err)
 	}
 	status.Version = version.GitVersion
-	status.NotCalled, err = l.podBackends(ctx)
-	return status, err
+	return status, nil
 }
 
-func (l *Lab) describe(ctx context.Context) (Status, error) {
-	status := Status{
-		Name: l.Name(), State: Stopped, APIServer: l.Server(), Issuer: l.IssuerURL(), Folder: l.Folder,
+func (l *Lab) silent(status Status, err error) error {
+	if status.KindCluster != "" {
+		return fmt.Errorf("the node runs, and its API server does not answer: %w\nSee 'kind export logs --name %s'", err, status.KindCluster)
+	}
+	return fmt.Errorf("the server, process %d, does not answer: %w\nSee '%s'", status.PID, err, commandFor("logs", l.Name()))
+}
+
+func (l *Lab) describe(ctx context.Context, driver driver, ask bool) (status Status, err error) {
+	status = Status{
+		Name: l.Name(), State: Stopped, Driver: l.Driver, APIServer: l.Server(), Issuer: l.IssuerURL(), Folder: l.Folder,
 		Config: l.Source, Tenants: l.Config.Platform.HasTenants(), Addons: l.Config.Addons,
 	}
 	for _, user := range l.Config.Users {
 		status.Users = append(status.Users, Person{user.Username, user.Email, append([]string{}, user.Groups...), l.Context(user.Username)})
 	}
-	process, err := embedded.Find(ctx, l.Folder)
-	if process == nil {
+	if err := driver.describe(ctx, &status, ask); err != nil || status.State != Running {
 		return status, err
 	}
-	status.State, status.PID, status.Started = Running, process.PID, process.Started.Truncate(time.Second)
 	status.Endpoints, err = l.Endpoints()
 	return status, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/screen"
+	"github.com/agentlab/agentlab/pkg/image"
 	"github.com/agentlab/agentlab/pkg/lab"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
@@ -72,6 +73,9 @@ func (f *configFlags) load(orSource bool) (folder.Folder, *config.File, error) {
 // changeOptions are those that every change of a lab takes from its surroundings.
 func changeOptions(io streams, flags *target.Flags) (options lab.Options, err error) {
 	options.Step = func(name string, run func() error) error { return screen.Step(io.ErrOut, name, run) }
+	options.Compiling = func(program image.Program, arch string) {
+		fmt.Fprintf(io.ErrOut, "Compiling %s for linux/%s, which takes minutes the first time\n", program, arch)
+	}
 	if options.Kubeconfig, err = kubeconfig.Find(*flags.Kube.KubeConfig); err != nil {
 		return options, err
 	}

@@ -4,13 +4,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
-	"github.com/agentlab/agentlab/pkg/lab/embedded"
 )
 
 func newLogs(io streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "logs",
-		Short:   "Print the log of the lab's server",
+		Short:   "Print the log of the API server, Dex and the add-ons",
 		Example: `  kubectl agentlab logs --tail 20 -f`,
 		Args:    cobra.NoArgs,
 	}
@@ -23,7 +22,7 @@ func newLogs(io streams) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return embedded.CopyLog(cmd.Context(), found.Folder, io.Out, *tail, *follow)
+		return found.CopyLog(cmd.Context(), io.Out, *tail, *follow)
 	}
 	return cmd
 }

@@ -50,12 +50,17 @@ func newStatus(io streams) *cobra.Command {
 
 func printStatus(w io.Writer, status lab.Status) error {
 	state := status.State
-	if state == lab.Running {
-		state = fmt.Sprintf("%s for %s, process %d", state, duration.HumanDuration(time.Since(status.Started)), status.PID)
+	if !status.Started.IsZero() {
+		state += " for " + duration.HumanDuration(time.Since(status.Started))
+	}
+	if status.PID != 0 {
+		state += fmt.Sprint(", process ", status.PID)
 	}
 	fields := append([][]string{
 		{"Lab", status.Name},
 		{"State", state},
+		{"Driver", string(status.Driver)},
+		{"kind cluster", status.KindCluster},
 		{"Kubernetes", status.Version},
 		{"API server", status.APIServer},
 		{"Issuer", status.Issuer},
@@ -119,9 +124,9 @@ func newList(io streams) *cobra.Command {
 				fmt.Fprintf(io.ErrOut, "No labs in %s. Make one with 'kubectl agentlab up'.\n", home)
 				return nil
 			}
-			rows := [][]string{{"NAME", "STATE", "API SERVER", "ISSUER"}}
+			rows := [][]string{{"NAME", "STATE", "DRIVER", "API SERVER", "ISSUER"}}
 			for _, status := range labs {
-				rows = append(rows, []string{status.Name, status.State, status.APIServer, status.Issuer})
+				rows = append(rows, []string{status.Name, status.State, string(status.Driver), status.APIServer, status.Issuer})
 			}
 			return printTable(io.Out, rows)
 		})

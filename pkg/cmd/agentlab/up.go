@@ -2,6 +2,7 @@ package agentlab
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -18,14 +19,18 @@ func newUp(io streams) *cobra.Command {
 		Long: `Start a lab: etcd, kube-apiserver and Dex in one background process. It returns when
 everybody can sign in and RBAC is in force. The lab has no nodes: pods are stored, not run.
 
-A lab remembers its configuration, so a second, plain up changes nothing.`,
+With --driver kind, the same lab is on a real node in Docker or Podman, and pods run.
+
+A lab remembers its driver and its configuration, so a second, plain up changes nothing.`,
 		Example: `  kubectl agentlab up --tenants
-  kubectl agentlab up --lab review --apply ./rbac`,
+  kubectl agentlab up --lab review --apply ./rbac
+  kubectl agentlab up --driver kind`,
 		Args: cobra.NoArgs,
 	}
 	flags := addConfigFlags(cmd, target.AddForChange(cmd))
 	tenants := cmd.Flags().Bool("tenants", false, "Add two organizations and their people")
 	paths := cmd.Flags().StringArray("apply", nil, "Also apply this file, folder or kustomization, or - for standard input (repeatable)")
+	driver := addDriverFlags(cmd)
 	var output cli.Output
 	output.AddFlag(cmd.Flags())
 
@@ -39,6 +44,9 @@ A lab remembers its configuration, so a second, plain up changes nothing.`,
 			return err
 		}
 		options.File, options.Tenants = file, *tenants
+		if err := driver.fill(&options); err != nil {
+			return err
+		}
 		if options.Objects, err = manifest.Read(*paths, cli.Interruptible(cmd.Context(), io.In)); err != nil {
 			return err
 		}
@@ -63,4 +71,37 @@ A lab remembers its configuration, so a second, plain up changes nothing.`,
 		})
 	}
 	return cmd
+}
+
+// These choose for a new lab where the flags do not.
+const (
+	driverVariable    = "AGENTLAB_DRIVER"
+	nodeImageVariable = "AGENTLAB_NODE_IMAGE"
+)
+
+type driverFlags struct {
+	driver    lab.Driver
+	nodeImage string
+}
+
+func addDriverFlags(cmd *cobra.Command) *driverFlags {
+	f := &driverFlags{}
+	cmd.Flags().Func("driver", "The `driver` of a new lab: embedded or kind (default: $"+driverVariable+", else embedded)", func(name string) (err error) {
+		f.driver, err = lab.ParseDriver(name)
+		return err
+	})
+	cmd.Flags().StringVar(&f.nodeImage, "node-image", "", "The `image` of a new kind node (default: $"+nodeImageVariable+", else kind's own)")
+	drivers := []string{string(lab.Embedded), string(lab.Kind)}
+	_ = cmd.RegisterFlagCompletionFunc("driver", cobra.FixedCompletions(drivers, cobra.ShellCompDirectiveNoFileComp)) // The flag is there.
+	return f
+}
+
+func (f *driverFlags) fill(options *lab.Options) (err error) {
+	options.Driver, options.NodeImage, options.DefaultNodeImage = f.driver, f.nodeImage, os.Getenv(nodeImageVariable)
+	if name := os.Getenv(driverVariable); name != "" {
+		if options.DefaultDriver, err = lab.ParseDriver(name); err != nil {
+			return fmt.Errorf("%s: %w", driverVariable, err)
+		}
+	}
+	return nil
 }

@@ -101,9 +101,6 @@ func (s *Server) open(ctx context.Context, config identity.DexConfig) (*instance
 // Warnings names the connectors that did not work when they were configured.
 func (s *Server) Warnings() []string { return slices.Clone(s.current.Load().warnings) }
 
-// KeysAreCached reports whether verifiers are allowed to keep the key set.
-func (s *Server) KeysAreCached() bool { return s.current.Load().config.JWKSMaxAge > 0 }
-
 // ServeHTTP serves Dex. Only the caching of its key set differs from stock.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	now := s.current.Load()

@@ -11,7 +11,6 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
@@ -21,7 +20,7 @@ import (
 )
 
 const (
-	keysObject = "openid-connect-keys"
+	keysObject = identity.KeysObject
 	// rotateTimeout covers four of Dex's looks at its keys, which come every 30 s.
 	rotateTimeout = 2 * time.Minute
 )
@@ -39,8 +38,7 @@ func NewStoredDex(config *rest.Config, namespace string) (StoredDex, error) {
 }
 
 func (d StoredDex) objects() dynamic.ResourceInterface {
-	// The plural is Dex's own spelling.
-	return d.client.Resource(schema.GroupVersionResource{Group: "dex.coreos.com", Version: "v1", Resource: "signingkeies"}).Namespace(d.namespace)
+	return d.client.Resource(identity.KeysResource()).Namespace(d.namespace)
 }
 
 type storedKeys struct {
@@ -82,7 +80,7 @@ func (d StoredDex) Rotate(ctx context.Context) error {
 	if _, err := d.objects().Patch(ctx, keysObject, types.MergePatchType, due, metav1.PatchOptions{}); err != nil {
 		return err
 	}
-	err = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, rotateTimeout, false, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, rotateTimeout, false, func(ctx context.Context) (bool, error) {
 		now, err := d.Keys(ctx)
 		return err == nil && now.SigningKeyPub.KeyID != before.SigningKeyPub.KeyID, err
 	})

@@ -84,13 +84,19 @@ func WithRequired(names ...string) (ordered []string) {
 	return ordered
 }
 
+// Services lists the services of these add-ons.
+func Services(names ...string) (services []Service) {
+	for _, name := range names {
+		services = append(services, All()[name].Services...)
+	}
+	return services
+}
+
 // Ports maps the name of each endpoint of these add-ons to its default port.
 func Ports(names ...string) map[string]int {
 	ports := map[string]int{}
-	for _, name := range names {
-		for _, service := range All()[name].Services {
-			maps.Copy(ports, service.Ports)
-		}
+	for _, service := range Services(names...) {
+		maps.Copy(ports, service.Ports)
 	}
 	return ports
 }

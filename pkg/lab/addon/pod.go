@@ -25,11 +25,17 @@ const (
 type Pod struct {
 	Service string `json:"service"`
 	Issuer  string `json:"issuer"`
+	// DexPort is the port in Issuer.
+	DexPort int `json:"dexPort"`
+	// KeepsData says that DataFolder is there.
+	KeepsData bool `json:"keepsData,omitempty"`
 	// Listen has the port of each of the service's own endpoints. The user reaches
 	// it at the same number on 127.0.0.1.
 	Listen map[string]int `json:"listen,omitempty"`
 	// Others has the ports of the other endpoints in Environment.Endpoints.
 	Others map[string]int `json:"others,omitempty"`
+	// Internal is what Environment.Internal returns.
+	Internal []int `json:"internal"`
 	// After names those of Others that serve before the service starts.
 	After    []string        `json:"after,omitempty"`
 	Settings json.RawMessage `json:"settings,omitempty"`

@@ -10,7 +10,7 @@ import (
 
 // Supported says why this platform cannot run the embedded lab, if it cannot.
 func Supported() error {
-	return errors.New("the embedded lab needs Linux or macOS; on Windows, run it in WSL")
+	return errors.New("the embedded server runs only on Linux and macOS")
 }
 
 func detached() *syscall.SysProcAttr { return nil }

@@ -93,6 +93,21 @@ func (f Folder) Admin() string { return f.path("certs", "admin.pem") }
 // ServiceAccountKey signs the tokens of ServiceAccounts.
 func (f Folder) ServiceAccountKey() string { return f.path("certs", "service-accounts.key") }
 
+// Node records the kind cluster of a lab that has one.
+func (f Folder) Node() string { return f.path("kind", "node.json") }
+
+// NodeFiles is the folder that a kind node's API server reads.
+func (f Folder) NodeFiles() string { return f.path("kind", "api-server") }
+
+// KindKubeconfig takes what kind would write into the user's kubeconfig.
+func (f Folder) KindKubeconfig() string { return f.path("kind", "kubeconfig") }
+
+// ClusterAuthority holds the certificate and key of a kind cluster's own CA.
+func (f Folder) ClusterAuthority() string { return f.path("certs", "cluster-ca.pem") }
+
+// ClusterCA is the certificate in ClusterAuthority, which verifies the API server.
+func (f Folder) ClusterCA() string { return f.path("certs", "cluster-ca.crt") }
+
 // Tokens is the folder of cached ID tokens.
 func (f Folder) Tokens() string { return f.path("tokens") }
 

@@ -32,10 +32,41 @@ const (
 	renewBefore     = 30 * day
 )
 
-// Ensure makes whatever the lab lacks, and renews whatever expires within 30
-// days. The server must not be running, since it may get a new CA.
+// Ensure makes whatever an embedded lab lacks, and renews whatever expires within
+// 30 days. The server must not be running, since it may get a new CA.
 func Ensure(lab folder.Folder, now time.Time) error {
-	ca, err := ensure(lab.Authority(), nil, now, caLifetime, &x509.Certificate{
+	ca, err := authority(lab, now)
+	if err != nil {
+		return err
+	}
+	var files errgroup.Group
+	files.Go(func() error { return publish(lab, ca, now) })
+	files.Go(func() error { return ensureServiceAccountKey(lab.ServiceAccountKey()) })
+	files.Go(func() error { return ensureAdmin(lab, ca, now) })
+	return files.Wait()
+}
+
+// EnsureForNode is Ensure for a lab on kind. The lab's CA cannot sign the names
+// that an API server has inside a cluster, so the cluster gets one of its own.
+func EnsureForNode(lab folder.Folder, now time.Time) error {
+	ca, err := authority(lab, now)
+	if err != nil {
+		return err
+	}
+	cluster, err := ensure(lab.ClusterAuthority(), nil, now, caLifetime, &x509.Certificate{
+		Subject:               pkix.Name{CommonName: "kubernetes"},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(publish(lab, ca, now), atomicfile.Write(lab.ClusterCA(), certificatePEM(cluster.Leaf.Raw)), ensureAdmin(lab, cluster, now))
+}
+
+func authority(lab folder.Folder, now time.Time) (*tls.Certificate, error) {
+	return ensure(lab.Authority(), nil, now, caLifetime, &x509.Certificate{
 		Subject:                     pkix.Name{CommonName: "agentlab " + lab.Name() + " CA"},
 		IsCA:                        true,
 		BasicConstraintsValid:       true,
@@ -48,25 +79,21 @@ func Ensure(lab folder.Folder, now time.Time) error {
 			{IP: net.IPv6loopback, Mask: net.CIDRMask(128, 128)},
 		},
 	})
-	if err != nil {
-		return err
-	}
-	var files errgroup.Group
-	files.Go(func() error { return atomicfile.Write(lab.CA(), certificatePEM(ca.Leaf.Raw)) })
-	files.Go(func() error { return ensureServiceAccountKey(lab.ServiceAccountKey()) })
-	files.Go(func() error {
-		_, err := Serving(lab, now)
-		return err
+}
+
+// publish writes the CA's certificate, and the serving certificate that it signs.
+func publish(lab folder.Folder, ca *tls.Certificate, now time.Time) error {
+	_, err := Serving(lab, now)
+	return errors.Join(err, atomicfile.Write(lab.CA(), certificatePEM(ca.Leaf.Raw)))
+}
+
+func ensureAdmin(lab folder.Folder, ca *tls.Certificate, now time.Time) error {
+	_, err := ensure(lab.Admin(), ca, now, caLifetime, &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "kubernetes-admin", Organization: []string{"system:masters"}},
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	})
-	files.Go(func() error {
-		_, err := ensure(lab.Admin(), ca, now, caLifetime, &x509.Certificate{
-			Subject:     pkix.Name{CommonName: "kubernetes-admin", Organization: []string{"system:masters"}},
-			KeyUsage:    x509.KeyUsageDigitalSignature,
-			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-		})
-		return err
-	})
-	return files.Wait()
+	return err
 }
 
 // Serving returns the certificate for localhost, renewed on disk if it is due.

@@ -11,11 +11,25 @@ import (
 
 	"github.com/agentlab/agentlab/pkg/identity"
 	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
 
 // Issuer is the URL of a lab's Dex. It has a name and not an address because
 // some OAuth libraries refuse an issuer at a loopback address.
 func Issuer(dexPort int) string { return fmt.Sprintf("https://localhost:%d/dex", dexPort) }
+
+// SignInFlags are the API server's flags, without their dashes, by which it trusts Dex.
+func SignInFlags(issuer, caFile string) map[string]string {
+	return map[string]string{
+		"oidc-issuer-url":      issuer,
+		"oidc-ca-file":         caFile,
+		"oidc-client-id":       config.KubernetesClient,
+		"oidc-username-claim":  "email",
+		"oidc-username-prefix": model.Prefix,
+		"oidc-groups-claim":    "groups",
+		"oidc-groups-prefix":   model.Prefix,
+	}
+}
 
 // Dex returns Dex's configuration. c must have its defaults and hashes.
 func Dex(c config.Config, dexPort int) identity.DexConfig {

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/agentlab/agentlab/pkg/identity"
 	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
@@ -23,7 +21,7 @@ type nothing = struct{}
 func (s *server) control() http.Handler {
 	mux := http.NewServeMux()
 	handle(mux, embedded.DexPath, func(ctx context.Context, config identity.DexConfig) (nothing, error) {
-		if err := s.dex.configure(config); err != nil {
+		if err := s.dex.Want(config); err != nil {
 			return nothing{}, err
 		}
 		return nothing{}, s.plane.WaitReady(ctx)
@@ -32,7 +30,7 @@ func (s *server) control() http.Handler {
 		if err := s.plane.Settle(ctx); err != nil {
 			return nil, err
 		}
-		return s.dex.refresh(), s.addons.run(ctx, addons)
+		return s.dex.Refresh(), s.addons.run(ctx, addons)
 	})
 	handle(mux, embedded.KeysPath, func(ctx context.Context, _ nothing) (identity.KeyRing, error) {
 		keys, err := s.dex.Keys(ctx)
@@ -43,34 +41,10 @@ func (s *server) control() http.Handler {
 		return ring, err
 	})
 	handle(mux, embedded.RotatePath, func(ctx context.Context, _ nothing) (nothing, error) {
-		return nothing{}, s.dex.Rotate(context.WithoutCancel(ctx), s.teachKey)
+		return nothing{}, s.dex.Rotate(context.WithoutCancel(ctx), s.dex.Teach(s.plane.Config(), config.KubernetesClient))
 	})
-	handle(mux, embedded.SignPath, s.sign)
+	handle(mux, embedded.SignPath, s.dex.SignClaims)
 	return mux
-}
-
-func (s *server) sign(ctx context.Context, claims identity.Claims) (string, error) {
-	payload, err := json.Marshal(claims)
-	if err != nil {
-		return "", err
-	}
-	return s.dex.Sign(ctx, payload)
-}
-
-// teachKey shows the API server a token by the new key until it accepts one.
-// Its callers share one fetch of the key set, so a client's first such token
-// could otherwise join a fetch from before the rotation, and be refused.
-func (s *server) teachKey(ctx context.Context) {
-	if s.dex.KeysAreCached() {
-		return
-	}
-	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, time.Second, true, func(ctx context.Context) (bool, error) {
-		token, err := s.sign(ctx, identity.ProbeClaims(s.spec.Dex.Issuer, config.KubernetesClient, time.Now()))
-		if err == nil {
-			_, err = identity.Review(ctx, s.plane.Config(), token)
-		}
-		return err == nil, nil
-	})
 }
 
 func handle[Question, Answer any](mux *http.ServeMux, path string, answer func(context.Context, Question) (Answer, error)) {

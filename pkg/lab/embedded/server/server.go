@@ -17,15 +17,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentlab/agentlab/pkg/controlplane"
-	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/identity/dexserver"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
-	"github.com/agentlab/agentlab/pkg/tenancy/model"
+	"github.com/agentlab/agentlab/pkg/lab/render"
 )
 
 type server struct {
 	spec   embedded.Spec
 	plane  *controlplane.Server
-	dex    *dexService
+	dex    *dexserver.WithSecrets
 	addons *addonSet
 	certs  *certificates
 }
@@ -99,7 +99,7 @@ func (s *server) start(ctx context.Context, fail func(error)) (err error) {
 	if err := s.plane.StartControllers(ctx); err != nil {
 		return err
 	}
-	if err := s.dex.followSecrets(s.plane.Secrets()); err != nil {
+	if err := s.dex.Follow(s.plane.Secrets().Informer()); err != nil {
 		return err
 	}
 	go func() { fail(s.plane.Run(ctx)) }()
@@ -128,21 +128,17 @@ func (s *server) planeOptions(listener net.Listener) controlplane.Options {
 	if s.spec.AuditLog {
 		auditLog = lab.AuditLog()
 	}
+	var flags []string
+	for name, value := range render.SignInFlags(s.spec.Dex.Issuer, lab.CA()) {
+		flags = append(flags, "--"+name+"="+value)
+	}
 	return controlplane.Options{
 		AuditLog:              auditLog,
 		Listener:              listener,
 		CAFile:                lab.CA(),
 		ServingFile:           lab.Serving(),
 		ServiceAccountKeyFile: lab.ServiceAccountKey(),
-		Flags: []string{
-			"--oidc-issuer-url=" + s.spec.Dex.Issuer,
-			"--oidc-ca-file=" + lab.CA(),
-			"--oidc-client-id=" + config.KubernetesClient,
-			"--oidc-username-claim=email",
-			"--oidc-username-prefix=" + model.Prefix,
-			"--oidc-groups-claim=groups",
-			"--oidc-groups-prefix=" + model.Prefix,
-		},
+		Flags:                 flags,
 	}
 }
 

@@ -1,0 +1,125 @@
+// Package dexpod runs Dex in a pod, with its storage in Kubernetes objects. It
+// reads stock Dex's configuration and shares its storage. Unlike stock Dex, it
+// rotates its key the moment that it is due, and verifiers keep no stale key set.
+package dexpod
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	dexkubernetes "github.com/dexidp/dex/storage/kubernetes"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/agentlab/agentlab/pkg/identity"
+	"github.com/agentlab/agentlab/pkg/identity/dexserver"
+)
+
+// linger covers the moment in which a pod that is told to end still gets requests.
+const linger = 300 * time.Millisecond
+
+// Options say which Dex to run, and where.
+type Options struct {
+	Config identity.DexConfig
+	// Cluster has the pod's own credentials, and Namespace is the pod's.
+	Cluster   *rest.Config
+	Namespace string
+	// Audience is the client id that the cluster's API server accepts.
+	Audience string
+	Log      *slog.Logger
+}
+
+// Run serves until ctx ends.
+func Run(ctx context.Context, o Options) error {
+	if storage := o.Config.Storage; storage.Type != "kubernetes" || !storage.Config.InCluster {
+		return errors.New("the configuration must have storage: {type: kubernetes, config: {inCluster: true}}")
+	}
+	if o.Config.Web.HTTPS == "" || o.Config.Telemetry.HTTP == "" {
+		return errors.New("the configuration must have web.https and telemetry.http")
+	}
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(linger, end) })()
+
+	dex, err := o.open(life)
+	if err != nil {
+		return err
+	}
+	telemetry := http.NewServeMux()
+	telemetry.HandleFunc("GET "+identity.DexHealthPath, func(http.ResponseWriter, *http.Request) {})
+	telemetry.HandleFunc("GET "+identity.DexWarningsPath, func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(dex.Refresh()) // fails only if the caller has gone
+	})
+
+	servers, life := errgroup.WithContext(life)
+	serve := func(address string, handler http.Handler, listen func(*http.Server) error) {
+		server := &http.Server{Addr: address, Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelDebug)}
+		servers.Go(func() error { return listen(server) })
+		servers.Go(func() error {
+			<-life.Done()
+			brief, cancel := context.WithTimeout(context.WithoutCancel(life), time.Second)
+			defer cancel()
+			_ = server.Shutdown(brief) // a request that takes longer is cut off
+			return nil
+		})
+	}
+	web := o.Config.Web
+	serve(web.HTTPS, dex, func(s *http.Server) error { return s.ListenAndServeTLS(web.TLSCert, web.TLSKey) })
+	serve(o.Config.Telemetry.HTTP, telemetry, (*http.Server).ListenAndServe)
+	o.Log.Info("serving", "issuer", o.Config.Issuer)
+	if err := servers.Wait(); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func (o Options) open(ctx context.Context) (*dexserver.WithSecrets, error) {
+	// At its start the storage logs twenty lines about its own types.
+	quiet := slog.New(atLeast{o.Log.Handler(), slog.LevelWarn})
+	store, err := (&dexkubernetes.Config{InCluster: true}).Open(quiet)
+	if err != nil {
+		return nil, fmt.Errorf("opening Dex's storage: %w", err)
+	}
+	keys, err := o.keysObject(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dex := dexserver.NewWithSecrets(ctx, dexserver.New(store, o.Log), o.Namespace)
+	if err := dex.Want(o.Config); err != nil {
+		return nil, err
+	}
+	if err := o.followKeys(ctx, keys, dex.Server); err != nil {
+		return nil, err
+	}
+
+	core, err := corev1client.NewForConfig(o.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	secrets := cache.NewSharedInformer(cache.NewListWatchFromClient(core.RESTClient(), "secrets", o.Namespace, fields.Everything()), &corev1.Secret{}, 0)
+	if err := dex.Follow(secrets); err != nil {
+		return nil, err
+	}
+	go secrets.RunWithContext(ctx)
+	if !cache.WaitFor(ctx, "", secrets.HasSyncedChecker()) {
+		return nil, ctx.Err()
+	}
+	dex.Refresh()
+	return dex, nil
+}
+
+type atLeast struct {
+	slog.Handler
+	level slog.Level
+}
+
+func (h atLeast) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/agentlab/agentlab/pkg/cmd/agentlab/access"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/complete"
 )
@@ -31,7 +32,7 @@ func NewCommand(io streams) *cobra.Command {
 	}
 	group("Labs", newUp(io), newDown(io), newStatus(io), newList(io), newLogs(io), newConfigure(io), newReload(io), newRender(io))
 	group("Sign-in", newWhoAmI(io), newToken(io), newLogin(io), newLogout(io), newClients(io), newCA(io), newKeys(io), newRotateKeys(io))
-	group("Checks", newTest(io), newTenantsTest(io))
+	group("Checks", newTest(io), newTenantsTest(io), access.NewCommand(io, pluginPath))
 	group("Add-ons", append(addonCommands(io), newInstall(io), newUninstall(io))...)
 	root.AddCommand(newCredential(io), complete.NewCommand("agentlab"))
 	completions().AddTo(root)

@@ -1,9 +1,10 @@
-// Package install puts agentlab's programs on a cluster: it gets their image
-// there, applies their manifests server-side, removes what an earlier install
-// had and this one has not, and waits for the pods or says why they do not run.
+// Package install puts agentlab's programs on a cluster: it applies their
+// manifests server-side, removes what an earlier install had and this one has
+// not, and waits for the pods or says why they do not run.
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -23,6 +25,8 @@ type Cluster struct {
 	Config   *rest.Config
 	client   kubernetes.Interface
 	metadata metadata.Interface
+	// Dynamic reaches custom resources.
+	Dynamic dynamic.Interface
 }
 
 // Connect sends no request.
@@ -30,6 +34,9 @@ func Connect(config *rest.Config) (c *Cluster, err error) {
 	c = &Cluster{Config: rest.CopyConfig(config)}
 	c.Config.QPS = -1 // The requests are few, and each waits for the ones before.
 	if c.client, err = kubernetes.NewForConfig(c.Config); err != nil {
+		return nil, err
+	}
+	if c.Dynamic, err = dynamic.NewForConfig(c.Config); err != nil {
 		return nil, err
 	}
 	c.metadata, err = metadata.NewForConfig(c.Config)
@@ -40,7 +47,7 @@ func Connect(config *rest.Config) (c *Cluster, err error) {
 // one of its name. It returns what it removed.
 func (c *Cluster) Apply(ctx context.Context, installation Installation) (removed []manifest.ID, err error) {
 	objects := installation.Manifests()
-	if err := c.checkNamespaces(ctx, objects); err != nil {
+	if err := cmp.Or(c.checkNamespaces(ctx, objects), c.checkOwner(ctx, objects)); err != nil {
 		return nil, forAdministrators(err)
 	}
 	applier, err := manifest.NewApplier(ctx, c.Config)
@@ -74,6 +81,21 @@ func (c *Cluster) checkNamespaces(ctx context.Context, objects []manifest.Object
 		}
 	}
 	return nil
+}
+
+// checkOwner refuses to take over from another installer, which would undo this one's work.
+func (c *Cluster) checkOwner(ctx context.Context, objects []manifest.Object) error {
+	at := slices.IndexFunc(objects, func(object manifest.Object) bool { return object.GetKind() == "ClusterRole" })
+	if at < 0 {
+		return nil
+	}
+	role, err := c.client.RbacV1().ClusterRoles().Get(ctx, objects[at].GetName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	} else if err == nil && role.Labels[Label] == "" {
+		return fmt.Errorf("ClusterRole/%s is there already, from a lab's add-on or another installer; uninstall that first", role.Name)
+	}
+	return err
 }
 
 func forAdministrators(err error) error {

@@ -16,6 +16,8 @@ import (
 	"github.com/agentlab/agentlab/pkg/image"
 )
 
+const memoryRequest = "64Mi"
+
 // Workload is one of agentlab's programs as it runs in a cluster. Its pods pass
 // the restricted Pod Security level, and can write only to /tmp and to Volumes.
 type Workload struct {
@@ -57,9 +59,10 @@ type Volume struct {
 	corev1.VolumeSource
 }
 
-// Health says where the kubelet asks, by plain HTTP.
+// Health says where the kubelet asks.
 type Health struct {
 	Port int32
+	TLS  bool
 	// Live and Ready are paths: /healthz and /readyz if unset.
 	Live, Ready string
 }
@@ -161,7 +164,7 @@ func (w Workload) container() corev1.Container {
 			{Name: "GOMEMLIMIT", Value: resource.NewQuantity(memory.Value()*9/10>>20<<20, resource.BinarySI).String() + "B"},
 		}, w.Env...),
 		Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("20m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
+			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("20m"), corev1.ResourceMemory: resource.MustParse(memoryRequest)},
 			Limits:   corev1.ResourceList{corev1.ResourceMemory: memory},
 		},
 		// The kubelet asks for readiness as soon as the startup probe passes.
@@ -194,8 +197,12 @@ func (h Health) probe(path string, period, failures int32) *corev1.Probe {
 	if h.Port == 0 {
 		return nil
 	}
+	request := &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(h.Port), Scheme: corev1.URISchemeHTTP}
+	if h.TLS {
+		request.Scheme = corev1.URISchemeHTTPS
+	}
 	return &corev1.Probe{
-		ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(h.Port)}},
+		ProbeHandler:  corev1.ProbeHandler{HTTPGet: request},
 		PeriodSeconds: period, FailureThreshold: failures, TimeoutSeconds: 5,
 	}
 }

@@ -20,6 +20,10 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root.AddCommand(
 		newSyncCommand(kube, streams),
 		newDiffCommand(kube, streams),
+		newInstallCommand(kube, streams),
+		newUninstallCommand(kube, streams),
+		newInitCommand(kube, streams),
+		newStatusCommand(kube, streams),
 		newControllerCommand(kube, streams),
 		complete.NewCommand("reverser"),
 	)

@@ -22,13 +22,14 @@ type gatewayFlags struct {
 func newGateway(streams genericiooptions.IOStreams) *cobra.Command {
 	var f gatewayFlags
 	cmd := &cobra.Command{
-		Use:   "gateway [NAMESPACE/NAME] --address HOST:PORT",
+		Use:   "gateway [NAMESPACE/NAME] [--address HOST:PORT]",
 		Short: "Follow configstream, and answer proxies by its AuthConfig",
 		Long: `Follow an AuthConfig, or configstream's default one, and serve POST /v1/authorize,
 /v1/forward-auth and Envoy's ext_authz by it. Until one arrives, nothing is allowed.
 
 The gateway is known to configstream by --token-file or --cert-file, or else by
-the credentials of its pod or its kubeconfig.`,
+the credentials of its pod or its kubeconfig. With no --address, it finds the
+replicas and their CA in that cluster.`,
 		Example: `  agentlab-services gateway demo/lab --address configstream.agentlab-system:9000 --ca-file ca.crt`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -42,7 +43,7 @@ the credentials of its pod or its kubeconfig.`,
 	flags := cmd.Flags()
 	f.add(flags)
 	f.endpoint.Add(flags)
-	flags.Lookup("address").Usage = "HOST:PORT of configstream; with several, any one that answers"
+	flags.Lookup("address").Usage = "HOST:PORT of configstream; with several, any one that answers (default: ask the cluster)"
 	flags.StringVar(&f.options.NodeID, "node-id", "", "Name to go by in 'configstream status' (default: the host's)")
 	flags.StringVar(&f.httpListen, "listen", "127.0.0.1:8080", "Address for the HTTP doors, /healthz, /readyz and /metrics")
 	flags.StringVar(&f.envoyListen, "envoy-listen", "127.0.0.1:9001", "Address for Envoy's ext_authz; empty for none")
@@ -52,8 +53,8 @@ the credentials of its pod or its kubeconfig.`,
 func (f *gatewayFlags) complete(args []string) (err error) {
 	o := &f.options
 	o.ShutdownDelay = f.shutdownDelay
-	if len(f.endpoint.Addresses) == 0 || f.httpListen == "" {
-		return errors.New("give configstream's HOST:PORT as --address, and an address for --listen")
+	if f.httpListen == "" {
+		return errors.New("give an address for --listen")
 	}
 	if len(args) > 0 {
 		o.Name = args[0]
@@ -68,6 +69,9 @@ func (f *gatewayFlags) complete(args []string) (err error) {
 	}
 	if o.Configstream, err = f.endpoint.Endpoint(); err != nil {
 		return err
+	}
+	if given := o.Configstream; len(given.Addresses) == 0 && (given.Credentials != nil || given.CA != nil || given.ServerName != "") {
+		return errors.New("give configstream's HOST:PORT as --address, or leave the CA and the credentials to the cluster too")
 	}
 	if o.Configstream.Credentials == nil {
 		if o.Configstream.Credentials, err = f.cluster(); err != nil {

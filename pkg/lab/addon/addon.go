@@ -58,6 +58,7 @@ func All() map[string]Addon {
 	return map[string]Addon{
 		"configstream": configstream(),
 		"platform":     platform(),
+		Reverser:       reverser(),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/install"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/api"
+	"github.com/agentlab/agentlab/pkg/reverser/applier"
 )
 
 const (
@@ -55,6 +57,8 @@ type Access struct {
 	// SecretNamespaces are those besides its own in which the controller may read a
 	// Secret by name. "*" is all.
 	SecretNamespaces []string
+	// Appliers are the tools, of applier.Rules, whose appliers a claim may hold.
+	Appliers []string
 }
 
 func account() install.Account {
@@ -79,6 +83,9 @@ func (a Access) Objects() ([]manifest.Object, error) {
 	for _, namespace := range a.secretScopes() {
 		typed = append(typed, account().Grant(namespace, api.SecretsRoleName, rulesOf(api.SecretsRole())...)...)
 	}
+	for _, tool := range sorted(a.Appliers) {
+		typed = append(typed, account().Grant("", Name+"-applier-"+tool, applier.Rules()[tool]...)...)
+	}
 	rest, err := install.Manifests(Name, append(typed, a.provider())...)
 	return append(fixed, rest...), err
 }
@@ -100,6 +107,11 @@ func (a Access) check() error {
 	for _, name := range a.AlsoWatch {
 		if len(validation.IsDNS1123Subdomain(name)) > 0 {
 			return fmt.Errorf("--also-watch: %q is not a plural with its group, such as certificates.cert-manager.io", name)
+		}
+	}
+	for _, tool := range a.Appliers {
+		if applier.Rules()[tool] == nil {
+			return fmt.Errorf("--applier-access: %w", suggest.Unknown("tool", tool, slices.Collect(maps.Keys(applier.Rules()))))
 		}
 	}
 	if a.WatchTypes == WatchAny && len(a.AlsoWatch) > 0 {

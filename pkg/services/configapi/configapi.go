@@ -18,11 +18,13 @@ import (
 const Namespace = "agentlab-system"
 
 // ReplicaLabel selects the Leases. Each has its replica's address, and the PEM
-// of the CA that verifies it.
+// of the CA that verifies it. It may have the name to verify, and the replica's pod.
 const (
-	ReplicaLabel      = "agentlab.dev/configstream-replica"
-	AddressAnnotation = "agentlab.dev/address"
-	CAAnnotation      = "agentlab.dev/ca"
+	ReplicaLabel         = "agentlab.dev/configstream-replica"
+	AddressAnnotation    = "agentlab.dev/address"
+	CAAnnotation         = "agentlab.dev/ca"
+	ServerNameAnnotation = "agentlab.dev/server-name"
+	PodAnnotation        = "agentlab.dev/pod"
 	// LeaseDuration is how long a replica counts as alive after a renewal.
 	LeaseDuration = time.Minute
 )

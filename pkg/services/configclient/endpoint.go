@@ -3,6 +3,7 @@
 package configclient
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -28,6 +29,13 @@ type Endpoint struct {
 	// Credentials gives the caller's bearer token or client certificate, in any
 	// of a kubeconfig's forms. Its server is not contacted.
 	Credentials *rest.Config
+
+	// Names has the name to verify at an address, if that is not its host.
+	Names map[string]string
+	// Pods has the pod at an address, if it is one's. With Tunnel, a pod is reached
+	// through that cluster's API server, as it must be from outside.
+	Pods   map[string]string
+	Tunnel *rest.Config
 }
 
 // Target returns what grpc.NewClient and configstream.Follow need for one
@@ -41,10 +49,13 @@ func (e Endpoint) Target() (target string, options []grpc.DialOption, err error)
 		if host, port, err := net.SplitHostPort(address); err != nil || host == "" || port == "" {
 			return "", nil, fmt.Errorf("the address %q is not like HOST:PORT", address)
 		}
-		state.Addresses = append(state.Addresses, resolver.Address{Addr: address, ServerName: address})
+		state.Addresses = append(state.Addresses, resolver.Address{Addr: address, ServerName: cmp.Or(e.Names[address], address)})
 	}
 	if options, err = e.credentials(); err != nil {
 		return "", nil, err
+	}
+	if e.Tunnel != nil && len(e.Pods) > 0 {
+		options = append(options, grpc.WithContextDialer(e.dial))
 	}
 	replicas := manual.NewBuilderWithScheme("replicas")
 	replicas.InitialState(state)

@@ -42,10 +42,15 @@ func Find(ctx context.Context, config *rest.Config) (Endpoint, error) {
 			newest = renewed
 		}
 	}
-	endpoint := Endpoint{Credentials: config}
+	endpoint := Endpoint{Credentials: config, Names: map[string]string{}, Pods: map[string]string{}}
 	for _, lease := range leases.Items {
 		if newest.Sub(renewal(lease)) < configapi.LeaseDuration {
-			endpoint.Addresses = append(endpoint.Addresses, lease.Annotations[configapi.AddressAnnotation])
+			address := lease.Annotations[configapi.AddressAnnotation]
+			endpoint.Addresses = append(endpoint.Addresses, address)
+			endpoint.Names[address] = lease.Annotations[configapi.ServerNameAnnotation]
+			if pod := lease.Annotations[configapi.PodAnnotation]; pod != "" {
+				endpoint.Pods[address] = pod
+			}
 			if ca := lease.Annotations[configapi.CAAnnotation]; ca != "" {
 				endpoint.CA = append(endpoint.CA, ca+"\n"...)
 			}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/agentlab/agentlab/pkg/services/configapi"
+	"github.com/agentlab/agentlab/pkg/services/tlssecret"
 )
 
 // Announcement is what configclient.Find learns of a replica.
@@ -26,6 +27,21 @@ type Announcement struct {
 	Address string
 	// CA is the PEM that verifies it, or empty for the system's CAs.
 	CA string
+	// Certificate, if set, says how to verify it, in the place of CA.
+	Certificate *tlssecret.Keeper
+	// Pod is the replica's name, if it is a pod in configapi.Namespace.
+	Pod string
+}
+
+func (a Announcement) annotations() map[string]string {
+	trust := tlssecret.Trust{CA: a.CA}
+	if a.Certificate != nil {
+		trust = a.Certificate.Trust()
+	}
+	return map[string]string{
+		configapi.AddressAnnotation: a.Address, configapi.PodAnnotation: a.Pod,
+		configapi.CAAnnotation: trust.CA, configapi.ServerNameAnnotation: trust.ServerName,
+	}
 }
 
 // keep holds a Lease until ctx ends, and calls announced after the first write.
@@ -48,11 +64,10 @@ func (a Announcement) keep(ctx context.Context, cluster *rest.Config, log *slog.
 
 	lease := coordinationapply.Lease(name, configapi.Namespace).
 		WithLabels(map[string]string{configapi.ReplicaLabel: "true"}).
-		WithAnnotations(map[string]string{configapi.AddressAnnotation: a.Address, configapi.CAAnnotation: a.CA}).
 		WithOwnerReferences(ownAccount(ctx, cluster)...).
 		WithSpec(coordinationapply.LeaseSpec().WithHolderIdentity(a.Address).WithLeaseDurationSeconds(int32(configapi.LeaseDuration.Seconds())))
 	renew := func() error {
-		lease.Spec.WithRenewTime(metav1.NowMicro())
+		lease.WithAnnotations(a.annotations()).Spec.WithRenewTime(metav1.NowMicro())
 		_, err := leases.Apply(ctx, lease, metav1.ApplyOptions{FieldManager: "configstream", Force: true})
 		return err
 	}
@@ -61,8 +76,13 @@ func (a Announcement) keep(ctx context.Context, cluster *rest.Config, log *slog.
 	}
 	announced()
 	deleteAbandoned(ctx, leases)
+	var reissued <-chan struct{}
+	if a.Certificate != nil {
+		reissued = a.Certificate.Changed()
+	}
 	for {
 		select {
+		case <-reissued:
 		case <-time.After(configapi.LeaseDuration / 3):
 		case <-ctx.Done():
 			return nil

@@ -3,11 +3,13 @@ package gateway
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"google.golang.org/grpc/status"
 
 	"github.com/agentlab/agentlab/pkg/authconfig"
 	"github.com/agentlab/agentlab/pkg/configstream"
+	"github.com/agentlab/agentlab/pkg/services/configclient"
 )
 
 // follower keeps policy up to date.
@@ -15,10 +17,20 @@ type follower struct {
 	Options
 	policy  *authconfig.Holder
 	metrics *metrics
+	// informed is set once it has a policy, or knows that there is none for it.
+	informed atomic.Bool
 }
 
 func (f *follower) run(ctx context.Context) error {
-	target, dialOptions, err := f.Configstream.Target()
+	if len(f.Configstream.Addresses) == 0 {
+		return f.followAnnounced(ctx)
+	}
+	return f.follow(ctx, f.Configstream, func() error { return nil })
+}
+
+// follow ends if giveUp, which is asked whenever there is no stream, returns an error.
+func (f *follower) follow(ctx context.Context, endpoint configclient.Endpoint, giveUp func() error) error {
+	target, dialOptions, err := endpoint.Target()
 	if err != nil {
 		return err
 	}
@@ -37,7 +49,7 @@ func (f *follower) run(ctx context.Context) error {
 				lastCause = cause
 				f.Log.Warn("no stream from configstream; trying again", "err", cause)
 			}
-			return nil
+			return giveUp()
 		},
 	}, f.apply)
 	if ctx.Err() != nil {
@@ -50,6 +62,7 @@ func (f *follower) apply(ctx context.Context, snapshot configstream.Snapshot) er
 	defer f.Started()
 	if snapshot.Withdrawn() {
 		f.policy.Swap(nil)
+		f.informed.Store(true)
 		f.metrics.snapshots.WithLabelValues("withdrawn").Inc()
 		f.Log.Warn("the AuthConfig does not exist, or this gateway may not get it; refusing every request")
 		return nil
@@ -65,6 +78,7 @@ func (f *follower) apply(ctx context.Context, snapshot configstream.Snapshot) er
 		return err
 	}
 	f.policy.Swap(engine)
+	f.informed.Store(true)
 	f.metrics.snapshots.WithLabelValues("applied").Inc()
 	f.Log.Info("applied a snapshot", "version", snapshot.Version, "digest", snapshot.Digest())
 	return nil

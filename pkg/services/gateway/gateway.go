@@ -27,7 +27,8 @@ import (
 
 // Options are what a gateway runs with.
 type Options struct {
-	// Configstream has the service's address and the gateway's credentials.
+	// Configstream has the service's address and the gateway's credentials. With no
+	// address, the replicas are looked for in the cluster of those credentials.
 	Configstream configclient.Endpoint
 	// Request has the gateway's node id and the AuthConfig that it wants.
 	configstream.Request
@@ -73,7 +74,8 @@ func Run(ctx context.Context, options Options) error {
 	lingering, stop := serving.Linger(ctx, options.ShutdownDelay)
 	defer stop()
 	parts, life := errgroup.WithContext(lingering)
-	parts.Go(func() error { return (&follower{Options: options, policy: policy, metrics: metrics}).run(life) })
+	following := &follower{Options: options, policy: policy, metrics: metrics}
+	parts.Go(func() error { return following.run(life) })
 	parts.Go(func() error {
 		mux := http.NewServeMux()
 		forwardAuth := httpdoor.ForwardAuth(metrics.observe(policy, "forward-auth", options.Log))
@@ -81,6 +83,12 @@ func Run(ctx context.Context, options Options) error {
 		mux.Handle("/v1/forward-auth/{tenant}", forwardAuth)
 		mux.Handle("/v1/authorize", httpdoor.Authorize(metrics.observe(policy, "authorize", options.Log)))
 		health.Mount(mux, metrics.registry)
+		mux.Handle("GET /informedz", serving.Health(func() error {
+			if ctx.Err() == nil && following.informed.Load() {
+				return nil
+			}
+			return health()
+		}))
 		listener := options.HTTP
 		if options.TLS != nil {
 			listener = tls.NewListener(listener, options.TLS)

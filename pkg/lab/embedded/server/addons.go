@@ -9,5 +9,6 @@ import (
 // addon.Command for kind is added here.
 func (s *server) code() map[string]addon.Run {
 	all := services.All()
+	all[addon.Reverser] = runReverser
 	return all
 }

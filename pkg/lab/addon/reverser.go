@@ -1,0 +1,49 @@
+package addon
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/agentlab/agentlab/pkg/image"
+	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/lab/manifest"
+	"github.com/agentlab/agentlab/pkg/reverser/api"
+	"github.com/agentlab/agentlab/pkg/reverser/setup"
+	"github.com/agentlab/agentlab/pkg/tenancy/model"
+)
+
+// Reverser names the add-on and its service.
+const Reverser = "reverser"
+
+func reverser() Addon {
+	return Addon{
+		Summary:   "Run the reverser's controller, and let demo and the organizations mirror themselves to Git",
+		Manifests: reverserManifests,
+		Services: []Service{{
+			Name: Reverser, Namespace: api.DefaultNamespace, ServiceAccount: api.ServiceAccount,
+			Ports: map[string]int{AuditEndpoint: 32444},
+			Command: &Command{Program: string(image.Reverser), Args: func(pod Pod) []string {
+				return append(setup.Args(ProbePort), "--author-attribution", fmt.Sprintf("--audit-bind-address=:%d", pod.Listen[AuditEndpoint]))
+			}},
+		}},
+	}
+}
+
+func reverserManifests(c config.Config) ([]byte, error) {
+	organizations := api.ConsumerNamespaces{From: api.FromSelector, Selector: &metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: c.Model().OrganizationLabel, Operator: metav1.LabelSelectorOpExists}},
+	}}
+	access := setup.Access{
+		Admit: []string{model.DemoNamespace}, Grants: []api.SourceGrant{setup.MirrorItself(organizations)},
+		SecretNamespaces: []string{model.DemoNamespace},
+	}
+	if c.Platform.HasTenants() {
+		access.SecretNamespaces = append(access.SecretNamespaces, model.OrgA, model.OrgB)
+	}
+	objects, err := access.Objects()
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Encode(objects)
+}

@@ -1,0 +1,95 @@
+package tlssecret
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/keyutil"
+)
+
+const (
+	caCertKey = "ca.crt"
+	caKeyKey  = "ca.key"
+
+	year            = 365 * 24 * time.Hour
+	caLifetime      = 10 * year
+	servingLifetime = year
+)
+
+// renew makes what the Secret lacks, and renews what is in the last third of its life.
+func renew(secret *corev1.Secret, hosts []string, now time.Time) (changed bool, _ error) {
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	data := secret.Data
+	isFresh := func(c *x509.Certificate) bool {
+		return now.After(c.NotBefore) && c.NotAfter.Sub(now) > c.NotAfter.Sub(c.NotBefore)/3
+	}
+
+	ca, err := tls.X509KeyPair(data[caCertKey], data[caKeyKey])
+	if err != nil || !isFresh(ca.Leaf) {
+		// With the same key and subject, a client that has the old certificate accepts
+		// what is signed from now on, for as long as that lasts.
+		template := &x509.Certificate{
+			Subject: pkix.Name{CommonName: secret.Namespace + "/" + secret.Name + " CA"}, NotAfter: now.Add(caLifetime),
+			IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+		}
+		key, _ := ca.PrivateKey.(crypto.Signer)
+		if data[caCertKey], data[caKeyKey], err = sign(template, key, nil, now); err != nil {
+			return false, err
+		}
+		if ca, err = tls.X509KeyPair(data[caCertKey], data[caKeyKey]); err != nil {
+			return false, err
+		}
+		changed = true
+	}
+
+	// Having more hosts is no reason: replicas of an upgrade would undo each other's work.
+	serving, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
+	if err == nil && isFresh(serving.Leaf) && serving.Leaf.CheckSignatureFrom(ca.Leaf) == nil &&
+		!slices.ContainsFunc(hosts, func(host string) bool { return serving.Leaf.VerifyHostname(host) != nil }) {
+		return changed, nil
+	}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: secret.Name}, NotAfter: now.Add(servingLifetime),
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], err = sign(template, nil, &ca, now)
+	return true, err
+}
+
+// sign makes a key if it is given none. With no ca, the certificate signs itself.
+func sign(template *x509.Certificate, key crypto.Signer, ca *tls.Certificate, now time.Time) (certPEM, keyPEM []byte, err error) {
+	if key == nil {
+		if key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+			return nil, nil, err
+		}
+	}
+	if ca == nil {
+		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
+	}
+	template.NotBefore = now.Add(-time.Hour)
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
+	if err != nil {
+		return nil, nil, err
+	}
+	keyPEM, err = keyutil.MarshalPrivateKeyToPEM(key)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), keyPEM, err
+}

@@ -93,7 +93,9 @@ func (c *controller) checkGitProvider(ctx context.Context, o *api.GitProvider) (
 		}
 		return access, stuck.Because(api.ReasonConnectionFailed, "cannot read the repository: %s; %s", brief(err), fix)
 	}
-	access.VerifiedAt = time.Now().Truncate(time.Second)
+	// The time is no part of the finding, or each check would cause a new plan.
+	c.reports.verified.Store(subject{gitProviderKind, plan.Name(o)}, time.Now())
+	c.reportAgain(gitProviderKind, plan.Name(o))
 	return access, nil
 }
 

@@ -20,11 +20,13 @@ func stamp(t time.Time) *metav1.Time {
 	return &metav1.Time{Time: t.Truncate(time.Second)}
 }
 
-func judgeGitProvider(g *plan.GitProvider, status *api.GitProviderStatus) *verdict {
+func (c *controller) judgeGitProvider(g *plan.GitProvider, status *api.GitProviderStatus) *verdict {
 	if !stuck.IsWaiting(g.Problem()) {
 		status.SigningPublicKey = g.Access.Value.SigningPublicKey
 	}
-	status.LastVerifiedAt = cmp.Or(stamp(g.Access.Value.VerifiedAt), status.LastVerifiedAt)
+	if at, ok := c.reports.verified.Load(subject{gitProviderKind, plan.Name(g.Object)}); ok && g.Problem() == nil {
+		status.LastVerifiedAt = stamp(at.(time.Time))
+	}
 	v := &verdict{message: "can read " + g.Repository.ID}
 	v.fail(g.Problem())
 	return v

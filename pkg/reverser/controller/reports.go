@@ -36,9 +36,10 @@ type subject struct {
 // reports is the state of the reconciler that writes statuses.
 type reports struct {
 	inlet inlet[subject]
-	// written holds the time of the last write, by subject.
-	written sync.Map
-	ready   *prometheus.GaugeVec
+	// written holds the time of the last write, and verified that of a
+	// GitProvider's last good check, by subject.
+	written, verified sync.Map
+	ready             *prometheus.GaugeVec
 }
 
 func (c *controller) addReports() error {
@@ -97,6 +98,7 @@ func (c *controller) report(ctx context.Context, s subject) (result reconcile.Re
 	before := all[slices.IndexFunc(all, func(k kind) bool { return k.name == s.kind })].object
 	if err := c.manager.GetCache().Get(ctx, s.name, before); err != nil {
 		c.reports.written.Delete(s)
+		c.reports.verified.Delete(s)
 		c.reports.ready.DeleteLabelValues(s.kind, s.name.Namespace, s.name.Name)
 		return result, client.IgnoreNotFound(err)
 	}
@@ -141,7 +143,7 @@ func (c *controller) judge(object api.Object) *verdict {
 	switch o := object.(type) {
 	case *api.GitProvider:
 		if g := p.GitProviders[name]; g != nil && planned(g.Object) {
-			return judgeGitProvider(g, &o.Status)
+			return c.judgeGitProvider(g, &o.Status)
 		}
 	case *api.GitBranch:
 		if b := p.GitBranches[name]; b != nil && planned(b.Object) {

@@ -16,6 +16,7 @@ type selection struct {
 	types     []manifest.Type
 	namespace string
 	selector  labels.Selector
+	text      string
 }
 
 // overlap refuses a rule that could select an object which an older one selects
@@ -39,7 +40,7 @@ func (r *Rule) overlap(older []*Rule) *live.Problem {
 
 func (s selection) conflict(other selection) (resource string, conflict bool) {
 	same := s.namespace == other.namespace
-	if !same && s.namespace != api.Any && other.namespace != api.Any || same && s.selector.String() == other.selector.String() {
+	if !same && s.namespace != api.Any && other.namespace != api.Any || same && s.text == other.text {
 		return "", false
 	}
 	for _, mine := range s.types {

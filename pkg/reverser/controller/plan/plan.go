@@ -8,8 +8,6 @@
 package plan
 
 import (
-	"time"
-
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -59,8 +57,6 @@ type Finding[T any] struct {
 // GitAccess is what the check of a GitProvider finds.
 type GitAccess struct {
 	SigningPublicKey string
-	// VerifiedAt is zero unless the server accepted the credential.
-	VerifiedAt time.Time
 }
 
 // ClusterAccess is what the check of a KubeProvider finds.

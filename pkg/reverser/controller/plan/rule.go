@@ -14,6 +14,9 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/live"
 )
 
+// mostItems bounds the work that one target can cause, since each item is compared with each other.
+const mostItems = 1024
+
 // Rule is the verdict on a WatchRule or a ClusterWatchRule. A rule that asks for
 // anything that it may not have gets nothing.
 type Rule struct {
@@ -55,7 +58,7 @@ func (r *Rule) add(item api.ResourceRule, namespace string) {
 		r.Unresolved = stuck.Because(api.ReasonInvalidObjectSelector, "spec.rules[%d].objectSelector is not valid: %v; correct it", len(r.Collections), err)
 		selector = labels.Nothing()
 	}
-	r.selections = append(r.selections, selection{namespace: namespace, selector: selector})
+	r.selections = append(r.selections, selection{namespace: namespace, selector: selector, text: selector.String()})
 	r.Collections = append(r.Collections, live.Collection{
 		Key: r.Title, Resources: item.Resources, Groups: item.APIGroups, Versions: item.APIVersions,
 		Namespace: namespace, Selector: selector.String(),
@@ -75,6 +78,11 @@ func (p *Plan) addRule(in Input, r *Rule) {
 	if r.Unauthorized = r.authorize(); r.Unauthorized != nil || r.Unresolved != nil {
 		return
 	}
+	if t.items+len(r.Collections) > mostItems {
+		r.Unresolved = stuck.Because(api.ReasonInvalidConfig, "the rules of one GitTarget may have %d items in all; use sourceNamespace: \"*\", or a second GitTarget", mostItems)
+		return
+	}
+	t.items += len(r.Collections)
 	if !r.resolve(in.Checks) {
 		r.Unresolved = stuck.Waiting("waiting for the cluster to say which types it serves")
 		before := in.Previous.Rules[Name(r.Object)]

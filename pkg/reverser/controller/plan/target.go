@@ -32,6 +32,7 @@ type GitTarget struct {
 
 	// held says that starting now would make a first snapshot that is known to be partial.
 	held, ran bool
+	items     int
 }
 
 // BranchRef is the target's use of its branch.

@@ -1,0 +1,63 @@
+package agentlab
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/pkg/browser"
+	"github.com/spf13/cobra"
+
+	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
+	"github.com/agentlab/agentlab/pkg/platform/platformapi"
+)
+
+func newOpen(io streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "open",
+		Short: "Open the agent portal in a browser",
+		Long:  "Open the portal of the platform add-on, where a person signs in at Dex, talks to their agents and edits them.",
+		Example: `  kubectl agentlab install platform
+  kubectl agentlab open`,
+		Args: cobra.NoArgs,
+	}
+	flags := target.Add(cmd)
+	noBrowser := cmd.Flags().Bool("no-browser", false, "Only print the address")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		t, err := flags.ResolveLab(cmd.Context())
+		if err != nil {
+			return err
+		}
+		endpoints, err := t.Lab.Endpoints()
+		if err != nil {
+			return err
+		}
+		if endpoints[platformapi.PortalEndpoint] == "" {
+			return fmt.Errorf("%s has no portal; add it with 'kubectl agentlab install %s'", t.Name, platformapi.Addon)
+		}
+		t.Announce(io.ErrOut)
+		address := "http://" + endpoints[platformapi.PortalEndpoint] + "/"
+		fmt.Fprintln(io.Out, address)
+		fmt.Fprintln(io.ErrOut, "Sign in with the email and password of a person in the lab. "+trustHint)
+		if !*noBrowser && openBrowser(address) != nil {
+			fmt.Fprintln(io.ErrOut, "No browser could be started, so open the address yourself.")
+		}
+		return nil
+	}
+	return cmd
+}
+
+const trustHint = "If the browser warns about the certificate, 'kubectl agentlab ca' says how to trust it."
+
+// openBrowser waits only for an early failure, since some openers last as long as the browser.
+func openBrowser(address string) error {
+	browser.Stdout, browser.Stderr = nil, nil
+	ended := make(chan error, 1)
+	go func() { ended <- browser.OpenURL(address) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-time.After(time.Second):
+		return nil
+	}
+}

@@ -1,0 +1,39 @@
+// Everything on the page is built here, from nodes. No string becomes markup.
+
+export const byId = (id) => document.getElementById(id);
+
+// el("p.notice", {id: "x"}, "text") makes an element. Children that are falsy are left out.
+export function el(selector, properties = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = Object.assign(document.createElement(tag), properties);
+  node.classList.add(...classes);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+export const notice = (text) => el("p.notice", { role: "alert" }, text);
+
+export const empty = (title, text, ...more) => el("div.empty", {}, el("h2", {}, title), el("p", {}, text), ...more);
+
+// tell shows a text in an element, or hides the element if there is none.
+export function tell(node, text = "") {
+  node.textContent = text;
+  node.hidden = !text;
+}
+
+export function avatar(agent) {
+  const node = el("span.avatar", { ariaHidden: "true" }, agent.name[0].toUpperCase());
+  node.style.setProperty("--hue", [...agent.name].reduce((hue, letter) => (hue * 67 + letter.codePointAt(0) * 47) % 360, 0));
+  return node;
+}
+
+// confirmDelete asks, and stays open with the reason if the action fails.
+export function confirmDelete(title, text, action) {
+  const dialog = byId("confirm");
+  byId("confirm-title").textContent = title;
+  byId("confirm-text").textContent = text;
+  tell(byId("confirm-error"));
+  byId("confirm-no").onclick = () => dialog.close();
+  byId("confirm-yes").onclick = () => action().then(() => dialog.close(), (error) => tell(byId("confirm-error"), error.message));
+  dialog.showModal();
+}

@@ -16,6 +16,16 @@ func platform() Addon {
 				Ports:     map[string]int{platformapi.AgentsEndpoint: 32083, platformapi.ModelEndpoint: 32084},
 				KeepsData: true, Settings: func(c config.Config) any { return c.Model() },
 			},
+			{
+				Name: "mcp", Namespace: platformapi.Namespace, ServiceAccount: platformapi.MCPServiceAccount,
+				Ports:     map[string]int{platformapi.MCPEndpoint: 32085},
+				KeepsData: true, Settings: func(c config.Config) any { return c.Model() },
+			},
+			{
+				Name: "portal", Namespace: platformapi.Namespace, ServiceAccount: platformapi.PortalServiceAccount,
+				Ports:    map[string]int{platformapi.PortalEndpoint: 32086},
+				Settings: func(c config.Config) any { return c.Model() },
+			},
 		},
 	}
 }

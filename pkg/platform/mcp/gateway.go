@@ -27,6 +27,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/platform/egress"
 	"github.com/agentlab/agentlab/pkg/platform/platformapi"
 	"github.com/agentlab/agentlab/pkg/platform/tenants"
+	"github.com/agentlab/agentlab/pkg/version"
 )
 
 // Options are what a Gateway stands on.
@@ -131,5 +132,5 @@ func (g *Gateway) Run(ctx context.Context, ready func()) error {
 }
 
 func implementation() *sdk.Implementation {
-	return &sdk.Implementation{Name: "agentlab", Title: "agentlab MCP gateway", Version: "1"}
+	return &sdk.Implementation{Name: "agentlab", Title: "agentlab MCP gateway", Version: version.String()}
 }

@@ -11,10 +11,13 @@ import (
 //go:embed manifests.yaml
 var manifests string
 
-// Manifests returns the AuthConfig, the roles that the services share, the agents
-// service's account, and a first agent.
+//go:embed front.yaml
+var frontManifests string
+
+// Manifests returns the AuthConfig, the roles that the services share, their
+// accounts, a first agent and a first MCP server.
 func Manifests(settings model.Model) ([]byte, error) {
-	parsed, err := template.New("").Parse(manifests)
+	parsed, err := template.New("").Parse(manifests + "---\n" + frontManifests)
 	if err != nil {
 		return nil, err
 	}

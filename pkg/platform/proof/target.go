@@ -19,6 +19,9 @@ type Target struct {
 	// ScriptedModel is the URL of the model that counts its turns, if the
 	// installation has one.
 	ScriptedModel string
+	// SampleMCP is the URL at which the gateway reaches the sample MCP server, if
+	// that is not its own.
+	SampleMCP string
 	// Issuer is the Dex that People sign in at.
 	Issuer string
 	// CA is the PEM that verifies Dex and the endpoints.

@@ -11,5 +11,7 @@ func All() map[string]addon.Run {
 		"agents":       runAgents,
 		"configstream": runConfigstream,
 		"gateway":      runGateway,
+		"mcp":          runMCP,
+		"portal":       runPortal,
 	}
 }

@@ -4,6 +4,8 @@ const (
 	// MCPServiceAccount is who the MCP gateway runs as, in Namespace. Tenants bind
 	// the Role for a client Secret to it.
 	MCPServiceAccount = "muster"
+	// PortalServiceAccount is who the portal runs as.
+	PortalServiceAccount = "portal"
 
 	// SampleHost is the name by which a lab's gateway reaches the sample MCP server.
 	SampleHost = "samples.agentlab.internal"

@@ -1,0 +1,154 @@
+// Package mcpproof is the stage of tenants-test that proves an MCP gateway. It
+// puts MCPServers of its own into the cluster, asks the gateway as several
+// people, and removes them.
+package mcpproof
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/agentlab/agentlab/pkg/check"
+	"github.com/agentlab/agentlab/pkg/platform/mcp/mcpclient"
+	"github.com/agentlab/agentlab/pkg/platform/proof"
+	"github.com/agentlab/agentlab/pkg/tenancy/model"
+)
+
+const name = "mcp"
+
+// Stage proves the gateway at Target.MCP.
+func Stage() proof.Stage {
+	return proof.Stage{Name: name, Endpoint: func(t *proof.Target) string { return t.MCP }, Run: run}
+}
+
+// caller is a person with a session, and the namespaces whose servers they should get.
+type caller struct {
+	proof.Person
+	mcpclient.Client
+	sees []string
+}
+
+type stage struct {
+	target    *proof.Target
+	transport http.RoundTripper
+	fixtures  fixtures
+	// member is of home and stranger of away. reader, who sees both, may be nil.
+	member, stranger, reader *caller
+	callers                  []*caller
+	statuses                 map[string]status
+	// unreachable says why the checks that need a running server cannot be made.
+	unreachable string
+	results     []check.Result
+}
+
+func run(ctx context.Context, target *proof.Target) (results []check.Result, err error) {
+	s := &stage{target: target}
+	if s.transport, err = target.Transport(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		for _, c := range s.callers {
+			_ = c.Close()
+		}
+	}()
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	if s.member == nil || s.stranger == nil {
+		return []check.Result{proof.Skipped(name, fmt.Sprintf("it needs a person who is only in %s, and one only in %s", model.TenantA, model.TenantB))}, nil
+	}
+	if s.fixtures, err = newFixtures(target); err != nil {
+		return nil, err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		defer cancel()
+		if left := s.fixtures.remove(ctx); left != nil && err == nil {
+			err = fmt.Errorf("removing the objects labelled %s: %w", label, left)
+		}
+	}()
+	err = s.prove(ctx)
+	return s.results, err
+}
+
+func (s *stage) connect(ctx context.Context) error {
+	for _, place := range []struct {
+		groups, sees []string
+		as           **caller
+	}{
+		{[]string{model.TenantA}, []string{platform, home}, &s.member},
+		{[]string{model.TenantB}, []string{platform, away}, &s.stranger},
+		{nil, []string{platform}, new(*caller)},
+		{[]string{model.Viewers}, namespaces(), &s.reader},
+	} {
+		person, ok := s.target.Only(place.groups...)
+		if !ok {
+			continue
+		}
+		client, err := mcpclient.Connect(ctx, s.target.MCP, person.Token, s.transport)
+		if err != nil {
+			return fmt.Errorf("connecting to %s as %s: %w", s.target.MCP, person.Name, err)
+		}
+		*place.as = &caller{person, client, place.sees}
+		s.callers = append(s.callers, *place.as)
+	}
+	return nil
+}
+
+func (s *stage) prove(ctx context.Context) (err error) {
+	if err := s.fixtures.remove(ctx); err != nil {
+		return err
+	}
+	if err := s.awaitGone(ctx, fixture{"open", home}, fixture{"sign-in", home}); err != nil {
+		return err
+	}
+	whileMissing, err := s.probe(ctx, s.stranger)
+	if err != nil {
+		return err
+	}
+	if err := s.fixtures.create(ctx); err != nil {
+		return err
+	}
+	if s.statuses, err = s.fixtures.settled(ctx); err != nil {
+		return err
+	}
+	if own := s.statuses[fixture{"open", platform}.name()]; own.state != "Connected" {
+		s.unreachable = fmt.Sprintf("the gateway cannot reach a sample server at %s (%s); --mcp-sample-url names one that it can", sampleOf(s.target), own.lastError)
+	}
+
+	s.needsAToken(ctx)
+	for _, c := range s.callers {
+		s.seesOwnServers(ctx, c)
+	}
+	s.hiddenIsMissing(ctx, whileMissing)
+	s.noIdentity(ctx)
+	s.missingRole(ctx)
+	return s.signIns(ctx)
+}
+
+// judge adds a check.
+func (s *stage) judge(subject, rule, claim string, fault error) {
+	s.results = append(s.results, proof.Claim{Subject: subject, Rule: rule, Text: claim}.Check(fault))
+}
+
+// judgeUnless adds a check, or its skip if there is a reason for one.
+func (s *stage) judgeUnless(reason, subject, rule, claim string, find func() error) {
+	if reason != "" {
+		s.results = append(s.results, proof.Claim{Subject: subject, Rule: rule, Text: claim}.Skip(reason))
+	} else {
+		s.judge(subject, rule, claim, find())
+	}
+}
+
+// must returns the text of a call that has to succeed.
+func (c *caller) must(ctx context.Context, tool string, arguments mcpclient.Arguments) (string, error) {
+	answer, err := c.Call(ctx, tool, arguments)
+	if err == nil && answer.IsError {
+		err = errors.New(answer.Text)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s fails for %s: %.300w", tool, c.Name, err)
+	}
+	return answer.Text, nil
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentlab/agentlab/internal/suggest"
 	"github.com/agentlab/agentlab/pkg/identity/rotation"
+	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/lab/render"
 )
@@ -55,6 +56,8 @@ type changer interface {
 	// configureDex puts the configuration in force on a running lab. If Dex refuses
 	// it, the earlier one stays.
 	configureDex(ctx context.Context) error
+	// retire ends the services of every add-on but these, while they still have their rights.
+	retire(ctx context.Context, keep config.Config) error
 	// settle returns when every write is in force, and exactly the lab's add-ons serve.
 	settle(ctx context.Context) (warnings []string, err error)
 	// explain replaces the error of a step with the cause behind it, if it knows one.

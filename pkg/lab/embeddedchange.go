@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/lab/addon"
+	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/pki"
 )
@@ -102,12 +103,24 @@ func (e *embeddedChanger) configureDex(ctx context.Context) error {
 	return e.lab.save()
 }
 
+func (e *embeddedChanger) retire(ctx context.Context, keep config.Config) error {
+	if e.server != nil {
+		return nil // It runs none yet.
+	}
+	_, err := e.run(ctx, keep)
+	return err
+}
+
 func (e *embeddedChanger) settle(ctx context.Context) (warnings []string, err error) {
+	return e.run(ctx, e.lab.Config)
+}
+
+func (e *embeddedChanger) run(ctx context.Context, c config.Config) (warnings []string, err error) {
 	control, err := e.lab.Control()
 	if err != nil {
 		return nil, err
 	}
-	plan, err := addon.Plan(e.lab.Config)
+	plan, err := addon.Plan(c)
 	if err != nil {
 		return nil, err
 	}

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/image"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
+	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/kind"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/lab/pki"
@@ -22,7 +25,7 @@ type kindChanger struct {
 	state    kind.State
 	binaries map[image.Program]string
 	cluster  kind.Cluster
-	// creation is set if this change makes the node, and started if it starts it.
+	// creation is set if this change makes the node, and started if undo is to stop it.
 	creation *kind.Creation
 	started  bool
 	warnings []string
@@ -176,7 +179,13 @@ func (k *kindChanger) stop(ctx context.Context) error { return k.node.Stop(ctx) 
 
 func (k *kindChanger) startDex(ctx context.Context) error {
 	if k.creation == nil {
-		return k.rollDex(ctx)
+		err := k.rollDex(ctx)
+		if err != nil && ctx.Err() == nil {
+			// The cause may be an object that only a running node lets the user mend.
+			k.started = false
+			err = fmt.Errorf("%w\nThe node is left running: kubectl --kubeconfig %s", err, k.lab.Folder.Kubeconfig())
+		}
+		return err
 	}
 	ctx, release := k.creation.Guard(ctx)
 	defer release()
@@ -204,7 +213,7 @@ func (k *kindChanger) configureDex(ctx context.Context) error {
 func (k *kindChanger) rollDex(ctx context.Context) error {
 	dex, err := k.applyDex(ctx, k.lab)
 	if err == nil {
-		err = k.cluster.Await(ctx, false, dex)
+		err = k.cluster.Await(ctx, dex)
 	}
 	if err == nil {
 		return k.lab.save()
@@ -232,6 +241,11 @@ func (k *kindChanger) applyDex(ctx context.Context, of *Lab) (kind.Workload, err
 	return pods[0], k.cluster.Apply(ctx, pods[0], []manifest.Object{namespace})
 }
 
+func (k *kindChanger) retire(ctx context.Context, keep config.Config) error {
+	gone := slices.DeleteFunc(slices.Clone(k.old.Config.Addons), func(name string) bool { return slices.Contains(keep.Addons, name) })
+	return k.cluster.Retire(ctx, addon.Services(gone...))
+}
+
 func (k *kindChanger) settle(ctx context.Context) (warnings []string, err error) {
 	pods, err := k.pods()
 	if err != nil {
@@ -240,7 +254,7 @@ func (k *kindChanger) settle(ctx context.Context) (warnings []string, err error)
 	if err := k.cluster.Settle(ctx); err != nil {
 		return nil, err
 	}
-	if err := k.cluster.Await(ctx, true, pods...); err != nil || k.lab.Config.DexImage != "" {
+	if err := k.cluster.Await(ctx, pods...); err != nil || k.lab.Config.DexImage != "" {
 		return k.warnings, err
 	}
 	warnings, err = k.cluster.DexWarnings(ctx)

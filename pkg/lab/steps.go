@@ -13,7 +13,23 @@ import (
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 )
 
+// retire lets an add-on that is uninstalled finish its work.
+func (c *change) retire(ctx context.Context) error {
+	if c.old == nil {
+		return nil
+	}
+	keep := c.old.Config
+	keep.Addons = slices.DeleteFunc(slices.Clone(keep.Addons), func(name string) bool { return !slices.Contains(c.Lab.Config.Addons, name) })
+	if len(keep.Addons) == len(c.old.Config.Addons) {
+		return nil
+	}
+	return c.changer.retire(ctx, keep)
+}
+
 func (c *change) applyOwn(ctx context.Context) error {
+	if err := c.retire(ctx); err != nil {
+		return err
+	}
 	files, secrets, err := c.Lab.contents()
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,28 +35,70 @@ const patience = time.Minute
 //	[!] eventually PROGRAM ARGS...  repeat until the program succeeds, or fails
 //	capture NAME                    set $NAME to the last stdout, trimmed
 //	freeport NAME                   set $NAME to a port that is free now
+//
+// On kind only the scripts run that have the line "# kind: shared", which take turns
+// on one lab, or "# kind: own". The conditions [kind] and [embedded] tell which it is.
 func Scripts(t *testing.T, dir string, own Commands) {
 	commands := Commands{"exits": exits, "eventually": eventually, "capture": capture, "freeport": freePort}
 	maps.Copy(commands, own)
-	testscript.Run(t, testscript.Params{
-		Dir:                 dir,
+	params := testscript.Params{
 		Cmds:                commands,
 		RequireExplicitExec: true,
-		Setup: func(env *testscript.Env) error {
-			home := filepath.Join(env.WorkDir, ".home")
-			labs := folder.Home(filepath.Join(home, "labs"))
-			env.Setenv("HOME", home)
-			env.Setenv(folder.HomeVariable, string(labs))
-			env.Setenv("REPO", Root())
-			env.Defer(func() { stopAll(t, labs) })
-			return os.Mkdir(home, 0o700)
+		Condition: func(name string) (bool, error) {
+			driver, err := lab.ParseDriver(name)
+			return (driver == lab.Kind) == onKind(), err
 		},
+	}
+	if !onKind() {
+		params.Dir, params.Setup = dir, setup(t, false)
+		testscript.Run(t, params)
+		return
+	}
+	// Those with a cluster of their own go first, so that there is one at a time.
+	for _, mode := range []string{"own", "shared"} {
+		if params.Files = marked(t, dir, "# kind: "+mode); len(params.Files) > 0 {
+			params.Setup = setup(t, mode == "shared")
+			t.Run(mode, func(t *testing.T) { testscript.Run(t, params) })
+		}
+	}
+}
+
+func marked(t *testing.T, dir, line string) []string {
+	scripts, err := filepath.Glob(filepath.Join(dir, "*.txtar"))
+	Must(t, err)
+	return slices.DeleteFunc(scripts, func(path string) bool {
+		text, err := os.ReadFile(path)
+		Must(t, err)
+		return !slices.Contains(strings.Split(string(text), "\n"), line)
 	})
 }
 
+func setup(t *testing.T, shared bool) func(*testscript.Env) error {
+	return func(env *testscript.Env) (err error) {
+		home := filepath.Join(env.WorkDir, ".home")
+		labs := folder.Home(filepath.Join(home, "labs"))
+		if onKind() {
+			var release func()
+			if labs, release, err = takeKind(labs, shared); err != nil {
+				return err
+			}
+			env.Defer(release)
+			env.Vars = append(env.Vars, kindEnv()...)
+		}
+		env.Setenv("HOME", home)
+		env.Setenv(folder.HomeVariable, string(labs))
+		env.Setenv("REPO", Root())
+		env.Defer(func() { stopAll(t, labs) })
+		return os.Mkdir(home, 0o700)
+	}
+}
+
 func stopAll(t testing.TB, home folder.Home) {
+	if home == sharedHome() {
+		return
+	}
 	for _, name := range lab.Names(home) {
-		if err := embedded.Stop(context.Background(), home.Lab(name)); err != nil {
+		if err := errors.Join(embedded.Stop(context.Background(), home.Lab(name)), deleteNode(home.Lab(name))); err != nil {
 			t.Error(err)
 		}
 	}

@@ -28,7 +28,11 @@ type Shell struct {
 // NewShell returns a shell whose labs are stopped when t ends.
 func NewShell(t testing.TB) *Shell {
 	dir := t.TempDir()
-	s := &Shell{t: t, Dir: dir, Labs: folder.Home(filepath.Join(dir, "labs"))}
+	return shellIn(t, dir, folder.Home(filepath.Join(dir, "labs")))
+}
+
+func shellIn(t testing.TB, dir string, labs folder.Home) *Shell {
+	s := &Shell{t: t, Dir: dir, Labs: labs}
 	s.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, folder.HomeVariable + "=" + string(s.Labs)}
 	t.Cleanup(func() { stopAll(t, s.Labs) })
 	return s

@@ -43,7 +43,7 @@ func failedRules(t *testing.T, sh *harness.Shell) (rules []string) {
 		t.Fatalf("exit code %d with %d failed checks: %v\n%s", result.Code, report.Failed, err, result.Stderr)
 	}
 	for _, result := range report.Results {
-		if !result.Passed {
+		if result.Outcome() == check.Failed {
 			rules = append(rules, result.Rule)
 		}
 	}

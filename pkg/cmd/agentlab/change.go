@@ -83,17 +83,19 @@ func changeOptions(io streams, flags *target.Flags) (options lab.Options, err er
 	return options, err
 }
 
-// pluginPath prefers the plugin's name on PATH to its real one, because an
-// upgrade by Krew keeps the link and removes the file behind it.
+// pluginPath prefers the name by which the plugin is found, or was called, to its
+// real one, because an upgrade by Krew keeps the link and removes the file behind it.
 func pluginPath() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
-	if link, err := exec.LookPath("kubectl-agentlab"); err == nil {
-		selfInfo, _ := os.Stat(self)
-		if linkInfo, err := os.Stat(link); err == nil && os.SameFile(selfInfo, linkInfo) {
-			return filepath.Abs(link)
+	selfInfo, _ := os.Stat(self)
+	for _, name := range []string{"kubectl-agentlab", os.Args[0]} {
+		if link, err := exec.LookPath(name); err == nil {
+			if linkInfo, err := os.Stat(link); err == nil && os.SameFile(selfInfo, linkInfo) {
+				return filepath.Abs(link)
+			}
 		}
 	}
 	return self, nil

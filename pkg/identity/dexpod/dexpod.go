@@ -10,12 +10,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	dexkubernetes "github.com/dexidp/dex/storage/kubernetes"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -94,7 +96,12 @@ func (o Options) open(ctx context.Context) (*dexserver.WithSecrets, error) {
 		return nil, err
 	}
 	dex := dexserver.NewWithSecrets(ctx, dexserver.New(store, o.Log), o.Namespace)
-	if err := dex.Want(o.Config); err != nil {
+	// The API server turns away the first lists of a new type, and Dex does not try again.
+	_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		err = dex.Want(o.Config)
+		return err == nil || !strings.Contains(err.Error(), "failed to list connector"), nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	if err := o.followKeys(ctx, keys, dex.Server); err != nil {

@@ -24,7 +24,7 @@ type logLine struct {
 func (c Cluster) CopyLog(ctx context.Context, w io.Writer, lines int, follow bool) error {
 	seen := map[types.UID]time.Time{}
 	for first := true; ; first = false {
-		all, err := c.newLines(ctx, seen, lines)
+		all, err := c.newLines(ctx, seen)
 		if err != nil && first {
 			return err
 		}
@@ -48,8 +48,8 @@ func (c Cluster) CopyLog(ctx context.Context, w io.Writer, lines int, follow boo
 }
 
 // newLines returns each pod's lines after the time in seen, which it moves on.
-func (c Cluster) newLines(ctx context.Context, seen map[types.UID]time.Time, most int) (lines []logLine, err error) {
-	own, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: serviceLabel})
+func (c Cluster) newLines(ctx context.Context, seen map[types.UID]time.Time) (lines []logLine, err error) {
+	own, err := c.pods(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -57,13 +57,11 @@ func (c Cluster) newLines(ctx context.Context, seen map[types.UID]time.Time, mos
 	if err != nil {
 		return nil, err
 	}
-	for _, pod := range append(own.Items, apiServer.Items...) {
+	for _, pod := range append(own, apiServer.Items...) {
 		options := &corev1.PodLogOptions{Timestamps: true}
 		since, known := seen[pod.UID]
 		if known {
 			options.SinceTime = &metav1.Time{Time: since}
-		} else if most >= 0 {
-			options.TailLines = new(int64(most + 1)) // One more, to know where to go on.
 		}
 		text, err := c.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 		if err != nil {
@@ -71,7 +69,7 @@ func (c Cluster) newLines(ctx context.Context, seen map[types.UID]time.Time, mos
 		}
 		for line := range strings.Lines(string(text)) {
 			stamp, message, _ := strings.Cut(line, " ")
-			if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil && at.After(since) {
+			if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil && at.After(since) && !isUnsentAudit(message) {
 				lines = append(lines, logLine{at, fmt.Sprintf("[%s] %s\n", pod.Spec.Containers[0].Name, strings.TrimSuffix(message, "\n"))})
 				seen[pod.UID] = at
 			}
@@ -79,4 +77,11 @@ func (c Cluster) newLines(ctx context.Context, seen map[types.UID]time.Time, mos
 	}
 	slices.SortStableFunc(lines, func(a, b logLine) int { return a.at.Compare(b.at) })
 	return lines, nil
+}
+
+// isUnsentAudit picks what the API server prints of each audit event for which there
+// is no pod, as is usual without the reverser. Any other failure to send is shown.
+func isUnsentAudit(line string) bool {
+	return strings.Contains(line, "Error in audit plugin 'webhook'") && strings.Contains(line, "connection refused") ||
+		strings.HasPrefix(line, "Impacted events:") || strings.Contains(line, `Z AUDIT: id="`)
 }

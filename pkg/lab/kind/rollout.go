@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentlab/agentlab/pkg/install"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 )
 
@@ -43,9 +44,39 @@ func (c Cluster) Discard(ctx context.Context, w Workload) error {
 	return c.client.CoreV1().Secrets(w.Namespace).Delete(ctx, w.Secret.GetName(), metav1.DeleteOptions{})
 }
 
+// Retire returns when the pods of these services have ended.
+func (c Cluster) Retire(ctx context.Context, services []addon.Service) error {
+	for _, service := range slices.Backward(services) {
+		if err := c.client.AppsV1().Deployments(service.Namespace).Delete(ctx, service.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return poll(ctx, 50*time.Millisecond, func(ctx context.Context) error {
+		pods, err := c.pods(ctx)
+		for _, pod := range pods {
+			if !hasEnded(pod) && slices.ContainsFunc(services, func(s addon.Service) bool { return s.Name == pod.Labels[serviceLabel] }) {
+				return fmt.Errorf("the pod %s in %s has not ended", pod.Name, pod.Namespace)
+			}
+		}
+		return err
+	})
+}
+
+func (c Cluster) pods(ctx context.Context) ([]corev1.Pod, error) {
+	list, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: serviceLabel})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+func hasEnded(pod corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 // Await returns when each workload has one pod, which is ready and serves its node
-// ports. With only, it also waits until the pods of other services have gone.
-func (c Cluster) Await(ctx context.Context, only bool, workloads ...Workload) error {
+// ports.
+func (c Cluster) Await(ctx context.Context, workloads ...Workload) error {
 	state, err := c.State(ctx)
 	if err != nil {
 		return err
@@ -70,11 +101,11 @@ func (c Cluster) Await(ctx context.Context, only bool, workloads ...Workload) er
 	waits.Go(func() error {
 		defer stopWaiting()
 		return poll(waiting, 50*time.Millisecond, func(ctx context.Context) error {
-			pods, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: serviceLabel})
+			pods, err := c.pods(ctx)
 			if err != nil {
 				return err
 			}
-			return judgePods(pods.Items, workloads, only, state.Started)
+			return judgePods(pods, workloads, state.Started)
 		})
 	})
 	if err := waits.Wait(); err != nil {
@@ -85,15 +116,15 @@ func (c Cluster) Await(ctx context.Context, only bool, workloads ...Workload) er
 
 // judgePods goes by the pods, since a Deployment counts none that is ending, and
 // still counts those from before the node's start.
-func judgePods(pods []corev1.Pod, workloads []Workload, only bool, nodeStarted time.Time) (failure error) {
+func judgePods(pods []corev1.Pod, workloads []Workload, nodeStarted time.Time) (failure error) {
 	ready := map[string]bool{}
 	for _, pod := range pods {
 		name := pod.Labels[serviceLabel]
 		at := slices.IndexFunc(workloads, func(w Workload) bool { return w.Name == name && w.Namespace == pod.Namespace })
 		switch {
-		case at < 0 && !only, pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed:
+		case at < 0, hasEnded(pod):
 			continue
-		case at < 0 || pod.DeletionTimestamp != nil || pod.Annotations[digestAnnotation] != workloads[at].digest:
+		case pod.DeletionTimestamp != nil || pod.Annotations[digestAnnotation] != workloads[at].digest:
 			failure = fmt.Errorf("the pod %s in %s has not ended", pod.Name, pod.Namespace)
 			continue
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
@@ -65,18 +64,15 @@ func signInByBrowser(ctx context.Context, io streams, found *lab.Lab, device, op
 	if err != nil {
 		return identity.Session{}, err
 	}
-	const trust = "If the browser warns about the certificate, 'kubectl agentlab ca' says how to trust it."
 	if device {
 		return issuer.DeviceLogin(ctx, lab.LoginApp(), func(url, code string) {
-			fmt.Fprintf(io.ErrOut, "Open this address, and confirm the code %s:\n\n  %s\n\n%s\n", code, url, trust)
+			fmt.Fprintf(io.ErrOut, "Open this address, and confirm the code %s:\n\n  %s\n\n%s\n", code, url, trustHint)
 		})
 	}
 	return issuer.BrowserLogin(ctx, lab.LoginApp(), func(url string) {
-		fmt.Fprintf(io.ErrOut, "Sign in at this address:\n\n  %s\n\n%s\n", url, trust)
+		fmt.Fprintf(io.ErrOut, "Sign in at this address:\n\n  %s\n\n%s\n", url, trustHint)
 		if open {
-			// Some openers last as long as the browser, and the address is printed anyway.
-			browser.Stdout, browser.Stderr = nil, nil
-			go func() { _ = browser.OpenURL(url) }()
+			_ = openBrowser(url) // The address is printed anyway.
 		}
 	})
 }

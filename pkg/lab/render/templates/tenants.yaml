@@ -22,7 +22,8 @@ kind: MCPServer
 metadata: {name: tools-{{$name}}, namespace: org-{{$name}}}
 spec:
   type: streamable-http
-  url: http://tools.org-{{$name}}.svc/mcp
+  url: http://samples.agentlab.internal/mcp # served by the platform add-on
+  autoStart: true
   description: The tools of organization {{$name}}.
 {{- end}}
 {{- range .Memberships}}

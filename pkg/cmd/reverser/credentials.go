@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,6 +33,9 @@ func (f *mirrorFlags) credentials(ctx context.Context, cluster *source.Cluster, 
 		return nil, fmt.Errorf("--git-secret %s/%s: %w", namespace, name, err)
 	}
 
+	if at, err := url.Parse(f.repo); err == nil {
+		c.AllowHTTP = at.Hostname() == "localhost" || net.ParseIP(at.Hostname()).IsLoopback()
+	}
 	if home, err := os.UserHomeDir(); err == nil && c.KnownHosts == "" {
 		known, _ := os.ReadFile(filepath.Join(home, ".ssh", "known_hosts"))
 		c.KnownHosts = string(known)

@@ -18,7 +18,7 @@ import (
 )
 
 func newDiffCommand(kube *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
-	f := &mirrorFlags{kube: kube}
+	f := &mirrorFlags{kube: kube, mustExist: true}
 	cmd := &cobra.Command{
 		Use:   "diff [TYPE[,TYPE...]] --repo REPO",
 		Short: "Show how a cluster differs from its mirror",
@@ -72,16 +72,20 @@ func printDiffs(w io.Writer, files []mirror.FileDiff) error {
 	style, out := screen.StyleFor(w), bufio.NewWriter(w)
 	for _, file := range files {
 		for line := range strings.Lines(file.Diff) {
-			switch line = strings.TrimSuffix(line, "\n"); {
-			case strings.HasPrefix(line, "+"):
-				line = style.Good(line)
-			case strings.HasPrefix(line, "-"):
-				line = style.Bad(line)
-			case strings.HasPrefix(line, "@"):
-				line = style.Faint(line)
-			}
-			fmt.Fprintln(out, line)
+			fmt.Fprintln(out, paintDiffLine(style, strings.TrimSuffix(line, "\n")))
 		}
 	}
 	return out.Flush()
+}
+
+func paintDiffLine(style screen.Style, line string) string {
+	switch {
+	case strings.HasPrefix(line, "+"):
+		return style.Good(line)
+	case strings.HasPrefix(line, "-"):
+		return style.Bad(line)
+	case strings.HasPrefix(line, "@"):
+		return style.Faint(line)
+	}
+	return line
 }

@@ -17,6 +17,8 @@ import (
 // mirrorFlags say what is compared with what. sync and diff share them.
 type mirrorFlags struct {
 	kube *genericclioptions.ConfigFlags
+	// mustExist refuses a folder that is not a repository yet.
+	mustExist bool
 
 	repo, branch, path, gitSecret  string
 	allNamespaces                  bool
@@ -27,7 +29,11 @@ type mirrorFlags struct {
 }
 
 func (f *mirrorFlags) addTo(flags *pflag.FlagSet) {
-	flags.StringVar(&f.repo, "repo", "", "An HTTPS or SSH URL, a bare repository, or a folder, which is made if it is missing")
+	repo := "An HTTPS or SSH URL, a bare repository, or a folder"
+	if !f.mustExist {
+		repo += ", which is made if it is missing"
+	}
+	flags.StringVar(&f.repo, "repo", "", repo)
 	flags.StringVar(&f.branch, "branch", "", "The branch (default: the repository's own, else main)")
 	flags.StringVar(&f.path, "path", ".", "The mirror's folder within the repository")
 	flags.StringVar(&f.gitSecret, "git-secret", "", "Take Git credentials from this Secret, as NAME or NAMESPACE/NAME, instead of using your own")

@@ -54,7 +54,9 @@ func (f *mirrorFlags) open(ctx context.Context, args []string, options mirror.Op
 	if j.repo, err = gitstore.Open(ctx, gitstore.Options{Location: f.repo, Branch: f.branch, Credentials: credentials}); err != nil {
 		return nil, err
 	}
-	if j.mirror, err = mirror.New(j.repo, options); err != nil {
+	if f.mustExist && j.repo.Absent() {
+		err = fmt.Errorf("--repo: there is no Git repository at %s; check the path, or start a mirror there with 'kubectl reverser sync'", j.repo.Name)
+	} else if j.mirror, err = mirror.New(j.repo, options); err != nil {
 		err = fmt.Errorf("--path: %w", err)
 	} else {
 		err = j.resolve(ctx, request)

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -43,6 +44,23 @@ func (f *File) Edit(edits map[int]*manifest.Value) ([]byte, error) {
 		return nil, nil
 	}
 	return f.join(parts), nil
+}
+
+// Append returns the file with more documents at its end.
+func (f *File) Append(documents [][]byte) []byte {
+	parts := slices.Clone(f.parts)
+	for _, document := range documents {
+		last := &parts[len(parts)-1]
+		if len(last.body) == 0 && (last.separator == nil || bytes.HasSuffix(last.separator, []byte("\n"))) {
+			last.body = document
+			continue
+		}
+		if !bytes.HasSuffix(last.body, []byte("\n")) {
+			last.body = append(slices.Clip(last.body), '\n')
+		}
+		parts = append(parts, part{separator: []byte("---\n"), body: document})
+	}
+	return f.join(parts)
 }
 
 func editPart(body []byte, items map[int]*manifest.Value) ([]byte, error) {

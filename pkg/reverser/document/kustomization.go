@@ -116,6 +116,7 @@ func (k *Kustomization) Relist(add, remove []string) ([]byte, error) {
 	})
 	for _, name := range slices.Sorted(slices.Values(add)) {
 		if !listed[name] {
+			listed[name] = true
 			list.Children = append(list.Children, manifest.Value{Kind: manifest.String, Text: name})
 		}
 	}

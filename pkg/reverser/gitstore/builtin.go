@@ -1,52 +1,33 @@
 package gitstore
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	wire "github.com/go-git/go-git/v5/plumbing/transport"
-	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
-	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 )
 
-// builtIn reaches a server with the given credentials and nothing else, so
-// that it needs no git and cannot fall back on somebody's own identity.
+// builtIn needs no git, and cannot fall back on somebody's own identity.
 type builtIn struct {
-	client   wire.Transport
-	endpoint *wire.Endpoint
-	auth     wire.AuthMethod
-	objects  *objects
+	*server
+	objects *objects
 	// have is a commit whose whole tree is in the scratch repository.
 	have Hash
 }
 
-func newBuiltIn(url string, credentials *Credentials, objects *objects) (transport, error) {
-	endpoint, err := wire.NewEndpoint(url)
-	if err != nil {
-		return nil, errors.New("the URL is not valid")
-	}
-	t := &builtIn{endpoint: endpoint, objects: objects}
-	switch endpoint.Protocol {
-	case "ssh":
-		t.client = gitssh.DefaultClient
-		t.auth, err = credentials.forSSH(endpoint, objects.dir)
-	case "https", "http":
-		t.client = githttp.DefaultClient
-		t.auth, err = credentials.forHTTP(endpoint)
-	default:
-		err = errors.New("credentials need an HTTPS or SSH URL")
-	}
-	return t, err
-}
-
-func (t *builtIn) prepare(context.Context) error {
+func (t *builtIn) prepare(context.Context) (err error) {
 	t.have = Hash{}
+	if t.objects.spill, err = newSpill(t.objects.dir); err != nil {
+		return err
+	}
 	return t.objects.open().Init()
 }
 
@@ -98,49 +79,33 @@ func (t *builtIn) fetch(ctx context.Context, branch string, depth int) (tip Hash
 	return tip, err
 }
 
-func (t *builtIn) download(ctx context.Context, use func(wire.UploadPackSession, *packp.AdvRefs) error) error {
-	session, err := t.client.NewUploadPackSession(t.endpoint, t.auth)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	refs, err := session.AdvertisedReferencesContext(ctx)
-	if err != nil {
-		return err
-	}
-	return use(session, refs)
-}
-
 // push names the commit that the branch must still be at, so the server itself
 // refuses anything but a step forward.
 func (t *builtIn) push(ctx context.Context, u update) error {
-	session, err := t.client.NewReceivePackSession(t.endpoint, t.auth)
-	if err != nil {
+	// A large pack is ready by the time that the server is.
+	var compressing sync.WaitGroup
+	compressing.Go(u.pack.compress)
+	defer compressing.Wait()
+	return t.upload(ctx, func(session wire.ReceivePackSession, refs *packp.AdvRefs) error {
+		branch := plumbing.NewBranchReferenceName(u.branch)
+		if refs.References[branch.String()] != u.from {
+			return ErrMoved
+		}
+		compressing.Wait()
+		var file bytes.Buffer
+		if err := u.pack.writeTo(&file, nil); err != nil {
+			return err
+		}
+		request := packp.NewReferenceUpdateRequestFromCapabilities(refs.Capabilities)
+		request.Commands = []*packp.Command{{Name: branch, Old: u.from, New: u.to}}
+		request.Packfile = io.NopCloser(&file)
+		report, err := session.ReceivePack(ctx, request)
+		if err == nil && report == nil && request.Capabilities.Supports(capability.ReportStatus) {
+			err = errors.New("the server did not say what became of the push")
+		}
+		if err == nil {
+			t.have = u.to
+		}
 		return err
-	}
-	defer session.Close()
-	refs, err := session.AdvertisedReferencesContext(ctx)
-	if err != nil {
-		return err
-	}
-	branch := plumbing.NewBranchReferenceName(u.branch)
-	if refs.References[branch.String()] != u.from {
-		return ErrMoved
-	}
-	reader, writer := io.Pipe()
-	written := make(chan struct{})
-	go func() {
-		defer close(written)
-		_, err := u.pack.writeTo(writer)
-		writer.CloseWithError(err)
-	}()
-	request := packp.NewReferenceUpdateRequestFromCapabilities(refs.Capabilities)
-	request.Commands = []*packp.Command{{Name: branch, Old: u.from, New: u.to}}
-	request.Packfile = reader
-	_, err = session.ReceivePack(ctx, request)
-	_ = reader.Close()
-	if <-written; err == nil {
-		t.have = u.to
-	}
-	return err
+	})
 }

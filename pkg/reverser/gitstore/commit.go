@@ -2,6 +2,7 @@ package gitstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"golang.org/x/crypto/ssh"
 )
 
 // Edit sets a file's content, or removes the file if Content is nil.
@@ -31,43 +33,107 @@ type Commit struct {
 	Edits             []Edit
 	Message           string
 	Author, Committer Person
+	// Signer may be nil.
+	Signer ssh.Signer
 }
 
 // Commit adds c to the branch, or returns ErrMoved. Hold the Lock.
 func (r *Repo) Commit(ctx context.Context, c Commit) (Hash, error) {
-	u := update{branch: r.Branch, from: r.at, parent: c.Parent, pack: &pack{has: make(map[Hash]bool, len(c.Edits))}}
+	commit, err := r.Stage(c)
+	if err != nil {
+		return Hash{}, err
+	}
+	return commit, r.Push(ctx)
+}
+
+// Stage makes c in memory. It is the Tip from then on, and can be read, until
+// Push or Discard.
+func (r *Repo) Stage(c Commit) (Hash, error) {
+	u := update{branch: r.Branch, from: r.at, parent: c.Parent}
+	if r.staged != nil {
+		u = *r.staged
+	} else {
+		u.pack = &pack{index: make(map[Hash]int, len(c.Edits))}
+	}
+	r.objects.staged = u.pack
 	root, err := r.objects.rootOf(c.Parent)
 	if err != nil {
 		return Hash{}, err
 	}
 	slices.SortFunc(c.Edits, func(a, b Edit) int { return strings.Compare(a.Path, b.Path) })
-	if root, err = r.objects.edit(u.pack, root, c.Edits, 0); err != nil {
+	mark := len(u.pack.entries)
+	var content []byte
+	if root, err = r.objects.edit(u.pack, root, c.Edits, 0); err == nil {
+		if root.IsZero() {
+			root = u.pack.add(plumbing.TreeObject, nil)
+		}
+		if content = c.encode(root); c.Signer != nil {
+			content, err = sign(content, c.Signer)
+		}
+	}
+	if err != nil {
+		u.pack.truncate(mark)
 		return Hash{}, err
 	}
-	if root.IsZero() {
-		root = u.pack.add(plumbing.TreeObject, nil)
-	}
-	u.to = u.pack.add(plumbing.CommitObject, c.encode(root))
-	if err := r.objects.store(u.pack); err != nil {
-		return Hash{}, fmt.Errorf("write to %s: %w", r.Name, err)
-	}
+	u.to = u.pack.add(plumbing.CommitObject, content)
+	r.staged = &u
+	return u.to, nil
+}
 
-	if err = r.backend.publish(ctx, u); err != nil {
+// Staged returns how many bytes wait for Push.
+func (r *Repo) Staged() int {
+	if r.staged == nil {
+		return 0
+	}
+	return r.staged.pack.size
+}
+
+// Discard drops the staged commits.
+func (r *Repo) Discard() { r.staged, r.objects.staged = nil, nil }
+
+// Push adds all staged commits to the branch, or none of them, and then
+// returns ErrMoved if somebody else was first. Hold the Lock.
+func (r *Repo) Push(ctx context.Context) error {
+	u := r.staged
+	if r.Discard(); u == nil {
+		return nil
+	}
+	if err := r.objects.store(u.pack); err != nil {
+		return fmt.Errorf("write to %s: %w", r.Name, err)
+	}
+	r.doubtful = nil
+	err := r.backend.publish(ctx, *u)
+	if errors.Is(err, ErrMoved) {
+		r.Refresh()
+		return ErrMoved
+	} else if err != nil {
 		// Servers word a lost race in many ways, and a push may land although
 		// its answer is lost. Where the branch is now tells which it was.
 		r.Refresh()
 		now, checkErr := r.backend.heads(ctx)
 		at := now.branches[r.Branch]
 		_, isRemote := r.backend.(*remote)
-		switch {
-		case checkErr == nil && at != u.from && at != u.to:
-			return Hash{}, ErrMoved
-		case at != u.to || !isRemote:
-			return Hash{}, fmt.Errorf("commit to %s: %w", r.Name, err)
+		if at != u.to || !isRemote {
+			r.doubtful = &update{parent: u.parent, to: u.to}
+			if checkErr == nil && at != u.from && at != u.to {
+				return ErrMoved
+			}
+			return fmt.Errorf("commit to %s: %w", r.Name, err)
 		}
 	}
 	r.at = u.to
-	return u.to, nil
+	return nil
+}
+
+// Landed reports whether the last Push, which failed, is in the history of tip.
+func (r *Repo) Landed(ctx context.Context, tip Hash) (landed bool, err error) {
+	if u := r.doubtful; u != nil && tip != u.parent {
+		err = r.Search(ctx, tip, Recent, func(c Entry) bool {
+			landed = c.Hash == u.to || slices.Contains(c.Parents, u.to)
+			return landed || c.Hash == u.parent
+		})
+	}
+	return landed, err
 }
 
 func (c Commit) encode(tree Hash) []byte {

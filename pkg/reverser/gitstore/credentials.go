@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	wire "github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
@@ -17,9 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const dialTimeout = 30 * time.Second
-
-// Credentials open a Git server.
+// Credentials open a Git server. The zero ones are anonymous.
 type Credentials struct {
 	SSHKey, Passphrase string
 	// KnownHosts must hold the server's key.
@@ -64,14 +60,16 @@ func CredentialsFrom(data map[string][]byte) (*Credentials, error) {
 	return c, nil
 }
 
+func (c *Credentials) secrets() []string { return []string{c.Password, c.BearerToken, c.Passphrase} }
+
 func (c *Credentials) forHTTP(endpoint *wire.Endpoint) (wire.AuthMethod, error) {
-	host := strings.Trim(endpoint.Host, "[]")
-	if endpoint.Protocol == "http" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, errors.New("the credentials would cross the network unencrypted; use an https:// URL")
-	}
 	username := cmp.Or(c.Username, endpoint.User)
-	endpoint.User, endpoint.Password, endpoint.CaBundle = "", "", []byte(c.CA)
+	endpoint.User, endpoint.Password = "", ""
 	switch {
+	case c.Password == "" && c.BearerToken == "" && c.SSHKey == "":
+		return nil, nil
+	case endpoint.Protocol == "http" && !c.AllowHTTP:
+		return nil, errors.New("the credentials would cross the network unencrypted; use an https:// URL")
 	case c.Password != "":
 		return &githttp.BasicAuth{Username: username, Password: c.Password}, nil
 	case c.BearerToken != "":
@@ -80,39 +78,37 @@ func (c *Credentials) forHTTP(endpoint *wire.Endpoint) (wire.AuthMethod, error) 
 	return nil, errors.New("the credentials are an SSH key; use an SSH URL")
 }
 
-func (c *Credentials) forSSH(endpoint *wire.Endpoint, scratch string) (wire.AuthMethod, error) {
+func (c *Credentials) forSSH(endpoint *wire.Endpoint) (wire.AuthMethod, error) {
 	if c.SSHKey == "" {
-		return nil, errors.New("the credentials hold no SSH key; use an https:// URL")
+		return nil, errors.New("an SSH URL needs an SSH key; give one, or use an https:// URL")
 	}
 	key, err := gitssh.NewPublicKeys(cmp.Or(endpoint.User, "git"), []byte(c.SSHKey), c.Passphrase)
 	if err != nil {
 		return nil, fmt.Errorf("the SSH key cannot be read: %w", err)
 	}
-	if strings.TrimSpace(c.KnownHosts) == "" {
+	switch known := strings.TrimSpace(c.KnownHosts) != ""; {
+	case !known && c.AllowUnknownHost:
+		key.HostKeyCallback = ssh.InsecureIgnoreHostKey()
+		return key, nil
+	case !known:
 		return nil, errors.New("no host key is known; add known_hosts to the Secret, from 'ssh-keyscan HOST'")
 	}
 	// The parser reads only files.
-	file := filepath.Join(scratch, "known_hosts")
-	if err := os.WriteFile(file, []byte(c.KnownHosts), 0o600); err != nil {
+	file, err := os.CreateTemp("", "known_hosts-")
+	if err != nil {
 		return nil, err
 	}
-	known, err := gitssh.NewKnownHostsDb(file)
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(c.KnownHosts)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	known, err := gitssh.NewKnownHostsDb(file.Name())
 	if err != nil {
-		return nil, fmt.Errorf("known_hosts cannot be read: %s", strings.ReplaceAll(err.Error(), file+":", "line "))
+		return nil, fmt.Errorf("known_hosts cannot be read: %s", strings.ReplaceAll(err.Error(), file.Name()+":", "line "))
 	}
 	key.HostKeyCallback = known.HostKeyCallback()
 	// Otherwise the server may offer a kind of key that known_hosts lacks.
 	key.HostKeyAlgorithms = known.HostKeyAlgorithms(net.JoinHostPort(strings.Trim(endpoint.Host, "[]"), strconv.Itoa(cmp.Or(endpoint.Port, 22))))
-	return impatient{key}, nil
-}
-
-// impatient gives up on a server that does not answer.
-type impatient struct{ *gitssh.PublicKeys }
-
-func (a impatient) ClientConfig() (*ssh.ClientConfig, error) {
-	config, err := a.PublicKeys.ClientConfig()
-	if err == nil {
-		config.Timeout = dialTimeout
-	}
-	return config, err
+	return key, nil
 }

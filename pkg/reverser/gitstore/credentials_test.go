@@ -1,22 +1,24 @@
 package gitstore
 
-import (
-	"testing"
-
-	wire "github.com/go-git/go-git/v5/plumbing/transport"
-)
+import "testing"
 
 // No connection is made here.
 func TestCredentialsCrossTheNetworkOnlyEncrypted(t *testing.T) {
-	for url, allowed := range map[string]bool{
-		"https://git.invalid/a.git": true, "http://git.invalid/a.git": false, "http://[::1]:3000/a.git": true,
+	for _, c := range []struct {
+		url         string
+		credentials Credentials
+		allowed     bool
+	}{
+		{"https://git.invalid/a.git", Credentials{Password: "p"}, true},
+		{"http://git.invalid/a.git", Credentials{Password: "p"}, false},
+		{"http://[::1]:3000/a.git", Credentials{BearerToken: "t"}, false},
+		{"http://git.invalid/a.git", Credentials{Password: "p", AllowHTTP: true}, true},
+		{"http://git.invalid/a.git", Credentials{}, true},
+		{"file:///srv/a.git", Credentials{}, false},
+		{"/srv/a.git", Credentials{}, false},
 	} {
-		endpoint, err := wire.NewEndpoint(url)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if _, err := (&Credentials{Password: "p"}).forHTTP(endpoint); (err == nil) != allowed {
-			t.Errorf("%s: %v", url, err)
+		if _, err := newServer(c.url, c.credentials); (err == nil) != c.allowed {
+			t.Errorf("%s with %+v: %v", c.url, c.credentials, err)
 		}
 	}
 }

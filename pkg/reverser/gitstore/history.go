@@ -11,14 +11,29 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// Search shows found the message of each commit from tip backwards, newest
-// first, until it returns true. It fetches only as much history as that takes.
-func (r *Repo) Search(ctx context.Context, tip Hash, found func(message string) bool) error {
+// Reach is how far back a search goes.
+type Reach int
+
+// The reaches. That of everything is how git asks for it.
+const (
+	Recent     Reach = 1024
+	Everything Reach = math.MaxInt32
+)
+
+// Entry is a commit in a branch's history.
+type Entry struct {
+	Hash    Hash
+	Parents []Hash
+	Message string
+}
+
+// Search shows found each commit from tip backwards, newest first, until it
+// returns true or reach is used up. It fetches only as much history as that takes.
+func (r *Repo) Search(ctx context.Context, tip Hash, reach Reach, found func(Entry) bool) error {
 	if tip.IsZero() {
 		return nil
 	}
-	// The last depth is how git asks for everything.
-	depths := []int{32, 1024, math.MaxInt32}
+	depths := []int{32, int(Recent), int(Everything)}
 	seen := map[Hash]bool{tip: true}
 	var frontier []*object.Commit
 	for next := []Hash{tip}; ctx.Err() == nil; {
@@ -43,7 +58,7 @@ func (r *Repo) Search(ctx context.Context, tip Hash, found func(message string) 
 			return nil
 		}
 		newest := slices.MaxFunc(frontier, func(a, b *object.Commit) int { return a.Committer.When.Compare(b.Committer.When) })
-		if found(newest.Message) {
+		if reach--; found(Entry{Hash: newest.Hash, Parents: newest.ParentHashes, Message: newest.Message}) || reach == 0 {
 			return nil
 		}
 		frontier = slices.DeleteFunc(frontier, func(c *object.Commit) bool { return c == newest })
@@ -54,6 +69,9 @@ func (r *Repo) Search(ctx context.Context, tip Hash, found func(message string) 
 	}
 	return ctx.Err()
 }
+
+// ErrNotFetched marks a commit that is older than any that was asked for.
+var ErrNotFetched = plumbing.ErrObjectNotFound
 
 // ErrShallow says that a search reached the end of a shallow clone.
 var ErrShallow = errors.New("the clone is shallow")

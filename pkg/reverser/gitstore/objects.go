@@ -24,6 +24,9 @@ type objects struct {
 	dir     string
 	storage *filesystem.Storage
 	trees   map[Hash][]object.TreeEntry
+	// staged are the objects that wait for a push. It and spill may be nil.
+	staged *pack
+	spill  *spill
 }
 
 func (o *objects) open() *filesystem.Storage {
@@ -46,7 +49,30 @@ func (o *objects) close() error {
 	return storage.Close()
 }
 
+// release closes all files.
+func (o *objects) release() error {
+	err := o.close()
+	if o.spill != nil {
+		err, o.spill = errors.Join(err, o.spill.file.Close()), nil
+	}
+	return err
+}
+
+func inMemory(kind plumbing.ObjectType, content []byte) plumbing.EncodedObject {
+	object := &plumbing.MemoryObject{}
+	object.SetType(kind)
+	_, _ = object.Write(content)
+	return object
+}
+
 func (o *objects) get(kind plumbing.ObjectType, hash Hash) (plumbing.EncodedObject, error) {
+	content, ours := o.staged.read(kind, hash)
+	if !ours {
+		content, ours = o.spill.read(kind, hash)
+	}
+	if ours {
+		return inMemory(kind, content), nil
+	}
 	found, err := o.open().EncodedObject(kind, hash)
 	if err != nil {
 		// A fetch or a repack may have put it in a new pack.
@@ -85,12 +111,12 @@ func (o *objects) commit(hash Hash) (*object.Commit, error) {
 // store writes the objects of p. Each file appears whole or not at all, and
 // none appears before those that it refers to.
 func (o *objects) store(p *pack) error {
+	if o.spill != nil {
+		return o.spill.add(p)
+	}
 	if len(p.entries) < fewObjects {
 		for _, e := range p.entries {
-			loose := &plumbing.MemoryObject{}
-			loose.SetType(e.kind)
-			_, _ = loose.Write(e.content)
-			if _, err := o.open().SetEncodedObject(loose); err != nil {
+			if _, err := o.open().SetEncodedObject(inMemory(e.kind, e.content)); err != nil {
 				return err
 			}
 		}
@@ -103,7 +129,11 @@ func (o *objects) store(p *pack) error {
 		return func() string { return fmt.Sprintf("pack-%x.%s", index.PackfileChecksum, extension) }
 	}
 	err := writeWhole(dir, name("pack"), func(w io.Writer) (err error) {
-		index, err = p.writeTo(w)
+		var indexer idxfile.Writer
+		_ = indexer.OnHeader(uint32(len(p.entries)))
+		if err = p.writeTo(w, &indexer); err == nil {
+			index, err = indexer.Index()
+		}
 		return err
 	})
 	if err != nil {

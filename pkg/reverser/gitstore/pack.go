@@ -15,11 +15,13 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-// pack is the new objects of one commit, without deltas: searching for those
+// pack is the new objects of one push, without deltas: searching for those
 // takes longer than all the rest, and git gc does it later.
 type pack struct {
 	entries []packEntry
-	has     map[Hash]bool
+	index   map[Hash]int
+	// size is that of the contents.
+	size int
 }
 
 type packEntry struct {
@@ -46,12 +48,36 @@ func hashOf(kind plumbing.ObjectType, content []byte) (hash Hash) {
 
 func (p *pack) add(kind plumbing.ObjectType, content []byte) Hash {
 	hash := hashOf(kind, content)
-	if !p.has[hash] {
-		p.has[hash] = true
+	if _, has := p.index[hash]; !has {
+		p.index[hash], p.size = len(p.entries), p.size+len(content)
 		p.entries = append(p.entries, packEntry{kind: kind, hash: hash, content: content})
 	}
 	return hash
 }
+
+// truncate drops all entries but the first n.
+func (p *pack) truncate(n int) {
+	for _, e := range p.entries[n:] {
+		delete(p.index, e.hash)
+		p.size -= len(e.content)
+	}
+	p.entries = p.entries[:n]
+}
+
+func (p *pack) read(kind plumbing.ObjectType, hash Hash) (content []byte, found bool) {
+	if p != nil {
+		if i, has := p.index[hash]; has && p.entries[i].kind == kind {
+			return p.entries[i].content, true
+		}
+	}
+	return nil, false
+}
+
+// deflaters saves each push the megabyte that a new one takes.
+var deflaters = sync.Pool{New: func() any {
+	deflate, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
+	return deflate
+}}
 
 func (p *pack) compress() {
 	workers := min(runtime.GOMAXPROCS(0), len(p.entries)/fewObjects+1)
@@ -59,7 +85,8 @@ func (p *pack) compress() {
 	for first := range workers {
 		all.Go(func() {
 			var buffer bytes.Buffer
-			deflate, _ := zlib.NewWriterLevel(&buffer, zlib.BestSpeed)
+			deflate := deflaters.Get().(*zlib.Writer)
+			defer deflaters.Put(deflate)
 			for i := first; i < len(p.entries); i += workers {
 				if e := &p.entries[i]; e.packed == nil {
 					buffer.Reset()
@@ -83,31 +110,28 @@ func entryHeader(kind plumbing.ObjectType, size int) []byte {
 	return binary.AppendUvarint([]byte{first | 0x80}, uint64(size))
 }
 
-// writeTo writes the pack file and returns its index.
-func (p *pack) writeTo(w io.Writer) (*idxfile.MemoryIndex, error) {
+// writeTo writes the pack file, and fills in its index unless that is nil.
+func (p *pack) writeTo(w io.Writer, index *idxfile.Writer) error {
 	p.compress()
 	digest := sha1.New()
 	hashed := io.MultiWriter(w, digest)
 	header := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(p.entries)))
 	offset, err := hashed.Write(header)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var index idxfile.Writer
-	_ = index.OnHeader(uint32(len(p.entries)))
 	for _, e := range p.entries {
-		index.Add(e.hash, uint64(offset), crc32.ChecksumIEEE(e.packed))
+		if index != nil {
+			index.Add(e.hash, uint64(offset), crc32.ChecksumIEEE(e.packed))
+		}
 		if _, err := hashed.Write(e.packed); err != nil {
-			return nil, err
+			return err
 		}
 		offset += len(e.packed)
 	}
 	checksum := Hash(digest.Sum(nil))
-	if _, err := w.Write(checksum[:]); err != nil {
-		return nil, err
+	if _, err := w.Write(checksum[:]); err != nil || index == nil {
+		return err
 	}
-	if err := index.OnFooter(checksum); err != nil {
-		return nil, err
-	}
-	return index.Index()
+	return index.OnFooter(checksum)
 }

@@ -15,7 +15,7 @@ type remote struct {
 	transport transport
 	scratch   *scratch
 	objects   *objects
-	secrets   []string
+	url       string
 	seen      *heads
 	commits   int
 }
@@ -29,14 +29,14 @@ type transport interface {
 }
 
 func openRemote(ctx context.Context, options Options, objects *objects) (_ backend, err error) {
-	r := &remote{objects: objects, secrets: secretsIn(options.Location)}
+	r := &remote{objects: objects, url: options.Location}
 	if r.scratch, err = newScratch(); err != nil {
 		return nil, err
 	}
 	objects.dir = r.scratch.repository()
 	if c := options.Credentials; c != nil {
-		r.secrets = append(r.secrets, c.Password, c.BearerToken, c.Passphrase)
-		r.transport, err = newBuiltIn(options.Location, c, objects)
+		r.transport = &builtIn{objects: objects}
+		err = r.use(*c)
 	} else {
 		r.transport, err = newOwnGit(options, objects.dir)
 	}
@@ -47,6 +47,35 @@ func openRemote(ctx context.Context, options Options, objects *objects) (_ backe
 		return nil, errors.Join(r.scrub(err), r.close())
 	}
 	return r, nil
+}
+
+// use changes the credentials of a remote that was opened with some.
+func (r *remote) use(credentials Credentials) error {
+	t := r.transport.(*builtIn)
+	if t.server != nil && t.credentials == credentials {
+		return nil
+	}
+	next, err := newServer(r.url, credentials)
+	if err != nil {
+		return err
+	}
+	r.hangUp()
+	t.server = next
+	return nil
+}
+
+// server is nil if the person's git does the talking.
+func (r *remote) server() *server {
+	if t, ok := r.transport.(*builtIn); ok {
+		return t.server
+	}
+	return nil
+}
+
+func (r *remote) hangUp() {
+	if s := r.server(); s != nil {
+		s.close()
+	}
 }
 
 func (r *remote) heads(ctx context.Context) (heads, error) {
@@ -61,11 +90,12 @@ func (r *remote) heads(ctx context.Context) (heads, error) {
 }
 
 func (r *remote) obtain(ctx context.Context, branch string, tip Hash, depth int) (Hash, error) {
-	if depth == 1 && r.commits >= commitsPerScratch {
-		r.commits = 0
-		if err := errors.Join(r.objects.close(), r.scratch.empty(), r.transport.prepare(ctx)); err != nil {
+	if depth == 1 && (r.commits >= commitsPerScratch || r.objects.spill.full()) {
+		r.commits = commitsPerScratch
+		if err := errors.Join(r.objects.release(), r.scratch.empty(), r.transport.prepare(ctx)); err != nil {
 			return Hash{}, err
 		}
+		r.commits = 0
 	}
 	if _, err := r.objects.commit(tip); err == nil && depth == 1 {
 		return tip, nil
@@ -75,12 +105,17 @@ func (r *remote) obtain(ctx context.Context, branch string, tip Hash, depth int)
 		r.seen = nil
 		return Hash{}, r.scrub(err)
 	}
-	r.seen.branches[branch] = tip
+	// Each fetch is a pack to search, and so counts for many commits.
+	if r.commits += commitsPerScratch / 50; depth == 1 {
+		r.seen.branches[branch] = tip
+	}
 	return tip, nil
 }
 
 func (r *remote) publish(ctx context.Context, u update) error {
-	if err := r.transport.push(ctx, u); err != nil {
+	if err := r.transport.push(ctx, u); errors.Is(err, ErrMoved) {
+		return err
+	} else if err != nil {
 		return r.scrub(err)
 	}
 	if r.commits++; r.seen != nil {
@@ -89,15 +124,31 @@ func (r *remote) publish(ctx context.Context, u update) error {
 	return nil
 }
 
-func (r *remote) close() error { return r.scratch.remove() }
+func (r *remote) close() error {
+	r.hangUp()
+	return errors.Join(r.objects.release(), r.scratch.remove())
+}
+
+// RemoteError is a failure to talk to a remote.
+type RemoteError struct{ text string }
+
+func (e *RemoteError) Error() string { return e.text }
+
+func (r *remote) scrub(err error) error {
+	secrets := secretsIn(r.url)
+	if s := r.server(); s != nil {
+		secrets = append(secrets, s.credentials.secrets()...)
+	}
+	return scrub(err, secrets)
+}
 
 // scrub hides credentials in what git or a server said.
-func (r *remote) scrub(err error) error {
+func scrub(err error, secrets []string) error {
 	text := userPattern.ReplaceAllString(err.Error(), "://")
-	for _, secret := range r.secrets {
+	for _, secret := range secrets {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	return errors.New(strings.TrimSpace(text))
+	return &RemoteError{strings.TrimSpace(text)}
 }

@@ -21,6 +21,11 @@ type Hash = plumbing.Hash
 // make the commit anew.
 var ErrMoved = errors.New("the branch moved")
 
+// ErrNoParent says that neither the branch nor the one that it starts from exists.
+var ErrNoParent = errors.New("the branch to start from does not exist")
+
+var errNoURL = errors.New("credentials need an HTTPS or SSH URL")
+
 var errNotSHA1 = errors.New("only repositories in Git's default object format, SHA-1, are supported")
 
 const fallbackBranch = "main"
@@ -30,8 +35,8 @@ type Options struct {
 	// Location is a URL, a bare repository, or a folder that may not exist yet.
 	Location string
 	// Branch defaults to the repository's own default. One that does not exist
-	// starts from the default branch.
-	Branch string
+	// starts from Parent, or without that from the default branch.
+	Branch, Parent string
 	// Credentials replace the person's git, which is then not needed, for a URL.
 	Credentials *Credentials
 }
@@ -46,7 +51,12 @@ type Repo struct {
 	backend backend
 	objects *objects
 	// at is where the branch was when last seen, zero if it did not exist.
-	at Hash
+	at     Hash
+	parent string
+	// staged is nil unless there are commits that wait for Push.
+	staged *update
+	// doubtful is a push that failed, and may have landed all the same.
+	doubtful *update
 }
 
 // backend is where the branch lives.
@@ -82,18 +92,26 @@ type update struct {
 	pack             *pack
 }
 
+// CheckBranch refuses a name that no branch can have, except for the empty one.
+func CheckBranch(name string) error {
+	if name != "" && plumbing.NewBranchReferenceName(name).Validate() != nil || name == "HEAD" {
+		return fmt.Errorf("%q is not a valid branch name", name)
+	}
+	return nil
+}
+
 // Open changes nothing at the location.
 func Open(ctx context.Context, options Options) (*Repo, error) {
-	if options.Branch != "" && plumbing.NewBranchReferenceName(options.Branch).Validate() != nil || options.Branch == "HEAD" {
-		return nil, fmt.Errorf("%q is not a valid branch name", options.Branch)
+	if err := errors.Join(CheckBranch(options.Branch), CheckBranch(options.Parent)); err != nil {
+		return nil, err
 	}
-	r := &Repo{Name: Redact(options.Location), Branch: options.Branch, objects: &objects{}}
+	r := &Repo{Name: Redact(options.Location), Branch: options.Branch, parent: options.Parent, objects: &objects{}}
 	var err error
 	switch {
 	case IsURL(options.Location):
 		r.backend, err = openRemote(ctx, options, r.objects)
 	case options.Credentials != nil:
-		err = errors.New("credentials need an HTTPS or SSH URL")
+		err = errNoURL
 	case isBare(options.Location) && hasReceiveHooks(ctx, options.Location):
 		// Only a push lets the hooks have their say.
 		r.backend, err = openRemote(ctx, options, r.objects)
@@ -114,6 +132,9 @@ func (r *Repo) Close() error {
 // Tip returns the commit that the next one must follow. For a remote it is the
 // last one seen, until a push finds that it has moved or Refresh is called.
 func (r *Repo) Tip(ctx context.Context) (Hash, error) {
+	if r.staged != nil {
+		return r.staged.to, nil
+	}
 	all, err := r.backend.heads(ctx)
 	if err != nil {
 		return Hash{}, fmt.Errorf("read %s: %w", r.Name, err)
@@ -121,7 +142,9 @@ func (r *Repo) Tip(ctx context.Context) (Hash, error) {
 	r.Branch = cmp.Or(r.Branch, all.defaultBranch())
 	r.at = all.branches[r.Branch]
 	source := r.source(all)
-	if all.branches[source].IsZero() {
+	if _, exists := all.branches[source]; !exists && r.parent != "" && len(all.branches) > 0 {
+		return Hash{}, fmt.Errorf("%w: %s has no branch %s", ErrNoParent, r.Name, source)
+	} else if !exists {
 		return Hash{}, nil
 	}
 	tip, err := r.backend.obtain(ctx, source, all.branches[source], 1)
@@ -139,7 +162,28 @@ func (r *Repo) source(all heads) string {
 	if _, exists := all.branches[r.Branch]; exists {
 		return r.Branch
 	}
-	return all.defaultBranch()
+	return cmp.Or(r.parent, all.defaultBranch())
+}
+
+// Source returns the branch that Tip goes by, which is this one once it exists,
+// and the repository's default branch.
+func (r *Repo) Source(ctx context.Context) (source, standard string, err error) {
+	all, err := r.backend.heads(ctx)
+	return r.source(all), all.defaultBranch(), err
+}
+
+// Absent reports whether there is no repository yet, which Lock would make.
+func (r *Repo) Absent() bool {
+	local, ok := r.backend.(*local)
+	return ok && !local.exists()
+}
+
+// Use replaces the Credentials that the repository was opened with.
+func (r *Repo) Use(credentials Credentials) error {
+	if remote, ok := r.backend.(*remote); ok && remote.server() != nil {
+		return remote.use(credentials)
+	}
+	return errNoURL
 }
 
 // Refresh makes the next Tip ask a remote again.
@@ -193,6 +237,12 @@ func (r *Repo) Config(ctx context.Context, pattern string) map[string]string {
 		settings[name] = value
 	}
 	return settings
+}
+
+// ParseHash returns the zero Hash for what is not a whole one.
+func ParseHash(text string) Hash {
+	hash, _ := parseHash(text)
+	return hash
 }
 
 func parseHash(text string) (Hash, error) {

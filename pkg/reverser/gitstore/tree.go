@@ -1,6 +1,7 @@
 package gitstore
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -39,7 +40,7 @@ func (r *Repo) Files(commit Hash, dir string) (map[string]File, error) {
 			switch {
 			case entry.Mode != filemode.Dir:
 				files[path] = File{Hash: entry.Hash, mode: entry.Mode}
-			case dir == "" || strings.HasPrefix(path+"/", dir+"/") || strings.HasPrefix(dir, path+"/"):
+			case leadsTo(path+"/", dir):
 				if err := walk(entry.Hash, path+"/"); err != nil {
 					return err
 				}
@@ -48,6 +49,25 @@ func (r *Repo) Files(commit Hash, dir string) (map[string]File, error) {
 		return err
 	}
 	return files, walk(root, "")
+}
+
+// leadsTo reports whether folder, which ends in a slash, is within dir or above it.
+func leadsTo(folder, dir string) bool {
+	return dir == "" || strings.HasPrefix(folder, dir+"/") || strings.HasPrefix(dir, folder)
+}
+
+// Folder returns a name for the content of dir in a commit, zero if it has none.
+func (r *Repo) Folder(commit Hash, dir string) (Hash, error) {
+	hash, err := r.objects.rootOf(commit)
+	for name := range strings.FieldsFuncSeq(dir, func(r rune) bool { return r == '/' }) {
+		entries, readErr := r.objects.tree(hash)
+		at, exists := find(entries, name)
+		if !exists || entries[at].Mode != filemode.Dir {
+			return Hash{}, cmp.Or(err, readErr)
+		}
+		hash = entries[at].Hash
+	}
+	return hash, err
 }
 
 // Read returns a file's content.
@@ -94,13 +114,18 @@ func (o *objects) edit(p *pack, base Hash, edits []Edit, depth int) (Hash, error
 	if err != nil {
 		return Hash{}, err
 	}
-	byName := make(map[string]object.TreeEntry, len(old)+1)
-	for _, entry := range old {
-		byName[entry.Name] = entry
-	}
+	entries, added := slices.Clone(old), map[string]int{}
 	for len(edits) > 0 {
 		name, _, isFolder := strings.Cut(edits[0].Path[depth:], "/")
-		entry, exists := byName[name]
+		at, exists := find(old, name)
+		if !exists {
+			at, exists = added[name]
+		}
+		if !exists {
+			added[name] = len(entries)
+			at, entries = len(entries), append(entries, object.TreeEntry{Name: name, Mode: filemode.Regular})
+		}
+		entry := &entries[at]
 		if exists && (isFolder != (entry.Mode == filemode.Dir) || !(File{mode: entry.Mode}).Regular()) {
 			return Hash{}, fmt.Errorf("cannot write %s: %s is in the way; move it", edits[0].Path, edits[0].Path[:depth+len(name)])
 		}
@@ -119,25 +144,16 @@ func (o *objects) edit(p *pack, base Hash, edits []Edit, depth int) (Hash, error
 			entry.Hash = Hash{}
 		default:
 			entry.Hash = p.add(plumbing.BlobObject, edits[0].Content)
-			if !exists {
-				entry.Mode = filemode.Regular
-			}
 		}
-		entry.Name = name
-		byName[name], edits = entry, edits[n:]
+		edits = edits[n:]
 	}
 
-	entries := make([]object.TreeEntry, 0, len(byName))
-	for _, entry := range byName {
-		if !entry.Hash.IsZero() {
-			entries = append(entries, entry)
-		}
-	}
-	if len(entries) == 0 {
+	if entries = slices.DeleteFunc(entries, func(entry object.TreeEntry) bool { return entry.Hash.IsZero() }); len(entries) == 0 {
 		return Hash{}, nil
+	} else if len(added) > 0 {
+		slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(sortName(a), sortName(b)) })
 	}
-	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(sortName(a), sortName(b)) })
-	var content []byte
+	content := make([]byte, 0, 56*len(entries))
 	for _, entry := range entries {
 		content = append(strconv.AppendUint(content, uint64(entry.Mode), 8), ' ')
 		content = append(append(append(content, entry.Name...), 0), entry.Hash[:]...)
@@ -148,53 +164,21 @@ func (o *objects) edit(p *pack, base Hash, edits []Edit, depth int) (Hash, error
 	return hash, nil
 }
 
+// find looks in a tree, whose entries are in Git's order, for a file or a folder.
+func find(entries []object.TreeEntry, name string) (at int, exists bool) {
+	for _, key := range []string{name, name + "/"} {
+		if at, exists = slices.BinarySearchFunc(entries, key, func(entry object.TreeEntry, key string) int {
+			return strings.Compare(sortName(entry), key)
+		}); exists {
+			break
+		}
+	}
+	return at, exists
+}
+
 func sortName(entry object.TreeEntry) string {
 	if entry.Mode == filemode.Dir {
 		return entry.Name + "/"
 	}
 	return entry.Name
-}
-
-// change is a file that differs between two trees. A zero hash means absent.
-type change struct {
-	path     string
-	old, new File
-}
-
-func (o *objects) changes(old, new Hash, prefix string) ([]change, error) {
-	if old == new {
-		return nil, nil
-	}
-	sides := map[string][2]object.TreeEntry{}
-	var names []string
-	for i, tree := range []Hash{old, new} {
-		entries, err := o.tree(tree)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			name := sortName(entry)
-			pair, seen := sides[name]
-			if !seen {
-				names = append(names, name)
-			}
-			pair[i] = entry
-			sides[name] = pair
-		}
-	}
-	var all []change
-	for _, name := range names {
-		switch was, is := sides[name][0], sides[name][1]; {
-		case was.Hash == is.Hash:
-		case strings.HasSuffix(name, "/"):
-			inner, err := o.changes(was.Hash, is.Hash, prefix+name)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, inner...)
-		default:
-			all = append(all, change{path: prefix + name, old: File{was.Hash, was.Mode}, new: File{is.Hash, is.Mode}})
-		}
-	}
-	return all, nil
 }

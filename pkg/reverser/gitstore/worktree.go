@@ -74,7 +74,7 @@ func (l *local) checkOut(ctx context.Context, from, to Hash, fresh *pack) error 
 	if err != nil {
 		return err
 	}
-	changes, err := l.objects.changes(oldRoot, newRoot, "")
+	changes, err := l.objects.changes(oldRoot, newRoot, "", "")
 	if err != nil {
 		return err
 	}

@@ -1,78 +1,132 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
+	"sync"
+	"time"
 
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 )
 
-var errUnbuilt = errors.New("the running mirror is not built yet")
-
 // Engine runs the mirrors. Any goroutine may call its methods, also before Run.
 // Only Run, Flush, FlushBranch and Save wait for anything.
-type Engine struct{}
+type Engine struct {
+	options Options
+	news    *news
+	cursors *cursors
+	metrics *metrics
+
+	// mutex guards all clusters, branches and targets. Nothing waits under it. A
+	// watch holds its own lock when it takes this one, so the source package is
+	// never called under it.
+	mutex    sync.Mutex
+	clusters map[string]*cluster
+	branches map[string]*branch
+	targets  map[string]*target
+	// reading and writing are nil until Run. Reading ends first.
+	reading, writing context.Context
+	stopping         bool
+	readers, writers sync.WaitGroup
+}
 
 // New starts nothing.
-func New(Options) (*Engine, error) { return &Engine{}, nil }
+func New(options Options) (*Engine, error) {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	options.RefreshInterval = cmp.Or(options.RefreshInterval, 10*time.Minute)
+	options.LookCooldown = cmp.Or(options.LookCooldown, time.Second)
+	options.StopTimeout = cmp.Or(options.StopTimeout, 20*time.Second)
+	e := &Engine{options: options, news: newNews(), clusters: map[string]*cluster{}, branches: map[string]*branch{}, targets: map[string]*target{}}
+	if options.Valkey != nil {
+		e.cursors = newCursors(e)
+	}
+	if e.metrics = newMetrics(e); options.Metrics != nil {
+		return e, options.Metrics.Register(e.metrics)
+	}
+	return e, nil
+}
 
 // Run works until ctx ends. Then it pushes what is pending, and returns.
-func (e *Engine) Run(ctx context.Context) error { <-ctx.Done(); return nil }
+func (e *Engine) Run(ctx context.Context) error {
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWriting()
+	e.mutex.Lock()
+	if e.reading != nil {
+		e.mutex.Unlock()
+		return errors.New("an engine runs only once")
+	}
+	e.reading, e.writing = ctx, writing
+	for _, c := range e.clusters {
+		c.start()
+	}
+	for _, b := range e.branches {
+		b.start()
+	}
+	e.mutex.Unlock()
+	var helpers sync.WaitGroup
+	helpers.Go(func() { e.news.deliver(writing) })
+	if e.cursors != nil {
+		helpers.Go(func() { e.cursors.keep(writing) })
+	}
 
-// SetCluster adds a cluster, or updates it.
-func (e *Engine) SetCluster(Cluster) error { return errUnbuilt }
+	<-ctx.Done()
+	deadline := time.AfterFunc(e.options.StopTimeout, stopWriting)
+	defer deadline.Stop()
+	e.locked(func() { e.stopping = true })
+	e.readers.Wait()
+	e.locked(func() {
+		for _, b := range e.branches {
+			b.closing = true
+			b.advance()
+			signal(b.wake)
+		}
+	})
+	e.writers.Wait()
+	stopWriting()
+	helpers.Wait()
 
-// RemoveCluster stops the flow from a cluster at once, and drops what is pending.
-func (e *Engine) RemoveCluster(string) {}
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	for _, t := range e.targets {
+		if t.branch != nil {
+			if pending, _ := t.pending(); pending > 0 {
+				e.options.Log.Warn("Stopped with writes that are not pushed; the next snapshot will hold them", "target", t.Key, "writes", pending)
+			}
+			t.branch.drop(t, nil)
+		}
+	}
+	return nil
+}
 
-// SetBranch adds a branch, or updates it.
-func (e *Engine) SetBranch(Branch) error { return errUnbuilt }
+func (e *Engine) locked(do func()) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	do()
+}
 
-// RemoveBranch stops the flow to a branch at once, and drops what is pending.
-func (e *Engine) RemoveBranch(string) {}
+// running reports whether new goroutines may start.
+func (e *Engine) running() bool { return e.reading != nil && !e.stopping }
 
-// SetTarget adds a target, or updates it; an equal one changes nothing. What it
-// no longer selects stops flowing at once, pending writes included. If it fails
-// Validate, the target is removed and that *Problem returned.
-func (e *Engine) SetTarget(Target) error { return errUnbuilt }
-
-// RemoveTarget stops a target at once, and drops what is pending.
-func (e *Engine) RemoveTarget(string) {}
-
-// Validate returns a *Problem for a target that cannot run.
-func (t Target) Validate() error { return errUnbuilt }
-
-// ClusterState returns false for a key that is not set.
-func (e *Engine) ClusterState(string) (ClusterState, bool) { return ClusterState{}, false }
-
-// BranchState returns false for a key that is not set.
-func (e *Engine) BranchState(string) (BranchState, bool) { return BranchState{}, false }
-
-// TargetState returns false for a key that is not set.
-func (e *Engine) TargetState(string) (TargetState, bool) { return TargetState{}, false }
-
-// Resolve says which types a collection stands for in a cluster, whether or not
-// they could be encrypted. ClusterChanged follows each change of the answer.
-func (e *Engine) Resolve(string, Collection) CollectionState { return CollectionState{} }
-
-// Subscribe has listen called with each event, in order, until cancel is called.
-// It may call the engine, but must not wait for anything.
-func (e *Engine) Subscribe(func(Event)) (cancel func()) { return func() {} }
-
-// Look hints that a branch, given by its key, has moved. However many hints
-// come, there is one fetch in each cooldown, and one after the last hint.
-func (e *Engine) Look(string) {}
-
-// Flush closes the target's window, waits until all that it has seen is on the
-// remote, and returns the branch's tip, freshly read.
-func (e *Engine) Flush(context.Context, string) (commit string, err error) { return "", errUnbuilt }
-
-// FlushBranch flushes each target of a branch.
-func (e *Engine) FlushBranch(context.Context, string) error { return errUnbuilt }
-
-// Save waits until the request has an outcome, and its commit is on the remote.
-func (e *Engine) Save(context.Context, Save) (Saved, error) { return Saved{}, errUnbuilt }
+// relink starts those targets afresh that name a cluster or a branch which has come or gone.
+func (e *Engine) relink(names func(*target) bool) {
+	for _, t := range e.targets {
+		if names(t) {
+			e.replaceTarget(t.Key, t.settings)
+		}
+	}
+}
 
 // Probe checks that the credentials, nil for none, can read the repository, or
 // with push that they can open a push session. It changes nothing.
-func Probe(_ context.Context, _ string, _ *gitstore.Credentials, _ bool) error { return errUnbuilt }
+func Probe(ctx context.Context, url string, credentials *gitstore.Credentials, push bool) error {
+	return gitstore.Probe(ctx, url, *cmp.Or(credentials, &gitstore.Credentials{}), push)
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

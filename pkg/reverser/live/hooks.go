@@ -34,6 +34,9 @@ type Write struct {
 	// Operation is Delete or Create also for an update that takes the object out
 	// of a selector, or into it.
 	Operation Operation
+	// Changed says that the mirrored content differs from that of the object's
+	// previous state, admitted or not.
+	Changed bool
 	// Seen is when the watch reported it.
 	Seen time.Time
 	// Metadata has annotations and managers only if the target has an Applier.
@@ -56,7 +59,7 @@ type Authors interface {
 type Applier interface {
 	// Admit is shown each selected object of a list and each write, in order. If
 	// it says no, the document stays as it is, through snapshots too, until it
-	// admits a later state of the object. A delete that is found only by listing
+	// admits a later write that is Changed. A delete that is found only by listing
 	// again comes as a Delete with the last state that was known.
 	Admit(w Write) bool
 	// Applied is the commit that was applied last, or "" if that is not known. A

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
+	"github.com/agentlab/agentlab/pkg/reverser/mirror"
 )
 
 // Options hold for the life of an Engine. All may be left out.
@@ -130,16 +131,7 @@ type Window struct{ Idle, Max time.Duration }
 type Messages struct{ Live, Reconcile, Request string }
 
 // Placement says where new documents go, and what they hold.
-type Placement struct {
-	// ByType has path templates by "[group/]version/plural", and Default one for the rest.
-	ByType  map[string]string
-	Default string
-	// UseKustomize makes a kustomization if the folder has none.
-	UseKustomize bool
-	// SerializeNamespace says whether metadata.namespace is written. If nil, it is
-	// unless a kustomization sets the same one. False allows one source namespace.
-	SerializeNamespace *bool
-}
+type Placement = mirror.Placement
 
 // PruneMode says which documents of deleted objects are removed.
 type PruneMode string

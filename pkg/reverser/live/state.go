@@ -71,6 +71,8 @@ type BranchState struct {
 	VerifiedBy string
 	// Parent is set while the branch does not exist.
 	Parent *ParentState
+	// DefaultBranch is the remote's.
+	DefaultBranch string
 	// LookedAt is the time of the last Look.
 	LookedAt time.Time
 	Targets  int

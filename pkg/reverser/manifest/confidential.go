@@ -30,6 +30,12 @@ func SensitiveKind(kind schema.GroupKind) bool {
 
 func isSecret(kind schema.GroupKind) bool { return kind.Group == "" && kind.Kind == "Secret" }
 
+// holdsAgeKey goes by the suffix that Flux and the controller look for. Such a
+// key opens the mirror, and must not leave the cluster even encrypted.
+func holdsAgeKey(id ID, live *Live) bool {
+	return isSecret(id.GroupKind) && slices.ContainsFunc(live.At("data"), func(entry Value) bool { return strings.HasSuffix(entry.Key, ".agekey") })
+}
+
 func confide(t Type, v Value) *Confidential {
 	if isSecret(t.GroupKind()) {
 		return confideSecret(v)

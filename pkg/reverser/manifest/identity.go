@@ -14,6 +14,8 @@ type Type struct {
 	Namespaced                     bool
 	// HasStatus says that status is a subresource, which no apply can set.
 	HasStatus bool
+	// Scalable says that it has the scale subresource, which autoscalers use.
+	Scalable bool
 	// Sensitive says that the objects may reach Git only encrypted.
 	Sensitive bool
 }

@@ -29,17 +29,21 @@ func Path(t Type, namespace, name string) string {
 	if t.Sensitive {
 		suffix = ".sops.yaml"
 	}
+	return folder + stemOf(name, max(longestPath-len(folder)-len(suffix), shortestStem)) + suffix
+}
 
+// stemOf returns what stands for a name in that of a file, in room bytes at most.
+func stemOf(name string, room int) string {
 	stem := escape(name)
 	if plain, ok := strings.CutSuffix(stem, ".sops"); ok {
 		stem = plain + "%2Esops"
 	}
-	if room := max(longestPath-len(folder)-len(suffix), shortestStem); len(stem) > room {
+	if len(stem) > room {
 		digest := sha256.Sum256([]byte(name))
 		tail := fmt.Sprintf("~%x", digest[:10])
 		stem = stem[:room-len(tail)] + tail
 	}
-	return folder + stem + suffix
+	return stem
 }
 
 // escape writes as %XX each byte that some file system refuses or folds into

@@ -74,6 +74,10 @@ func (r *Renderer) Render(live *Live) *Object {
 		Metadata:        metadataOf(live, r.Detail),
 	}
 	object.Scales = scaleTarget(object.ID, live)
+	if holdsAgeKey(object.ID, live) {
+		object.Generated = "Secrets that hold an age private key"
+		return object
+	}
 	if !r.IncludeGenerated {
 		if object.Generated = generated(object.ID, live); object.Generated != "" {
 			return object

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/agentlab/agentlab/pkg/reverser/document"
@@ -15,12 +16,22 @@ func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[st
 	type relisting struct{ add, remove []string }
 	relistings := map[*kustomization]relisting{}
 	documents := map[string]map[int]*manifest.Value{}
+	joining := map[string][]*step{}
+	unborn := p.kustomize.byFolder[path.Dir(p.folder.unborn)]
+	if p.folder.unborn != "" {
+		relistings[unborn] = relisting{}
+	}
 	for i := range steps {
 		s := &steps[i]
+		if p.folder.unborn != "" && (s.action == keep || s.action == change) {
+			relistings[unborn] = relisting{add: append(relistings[unborn].add, unborn.relative(s.path))}
+		}
 		if !s.writes() {
 			continue
 		}
-		if s.content != nil {
+		if s.joins {
+			joining[s.path] = append(joining[s.path], s)
+		} else if s.content != nil {
 			edits = append(edits, gitstore.Edit{Path: s.path, Content: s.content})
 		}
 		if k := p.adopter(s); k != nil {
@@ -58,7 +69,7 @@ func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[st
 	for i, name := range names {
 		emit(name, contents[i], errs[i])
 		for _, k := range p.kustomize.listing[name] {
-			if r := relistings[k]; contents[i] == nil && errs[i] == nil && k.editable {
+			if r := relistings[k]; contents[i] == nil && errs[i] == nil && k.editable && joining[name] == nil {
 				r.remove = append(r.remove, k.relative(name))
 				relistings[k] = r
 			}
@@ -68,7 +79,34 @@ func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[st
 		content, err := k.Relist(r.add, r.remove)
 		emit(k.path, content, err)
 	}
-	return edits, obstacles
+	return p.join(edits, joining, obstacles), obstacles
+}
+
+// join adds new documents to the files that they share, as those are after edits.
+func (p *planner) join(edits []gitstore.Edit, joining map[string][]*step, obstacles map[string]string) []gitstore.Edit {
+	edited := map[string]int{}
+	for i, edit := range edits {
+		if joining[edit.Path] != nil {
+			edited[edit.Path] = i
+		}
+	}
+	for name, steps := range joining {
+		at, ok := edited[name]
+		if !ok {
+			content, err := p.folder.read(name)
+			if err != nil {
+				obstacles[name] = name + " cannot be read"
+			}
+			at, edits = len(edits), append(edits, gitstore.Edit{Path: name, Content: content})
+		}
+		slices.SortFunc(steps, func(a, b *step) int { return a.id.Compare(b.id) })
+		var documents [][]byte
+		for _, s := range steps {
+			documents = append(documents, s.content)
+		}
+		edits[at].Content = document.Parse(edits[at].Content).Append(documents)
+	}
+	return edits
 }
 
 func (s *step) writes() bool { return s.action == add || s.action == change || s.action == remove }

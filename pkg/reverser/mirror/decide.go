@@ -16,8 +16,8 @@ type agreement struct {
 	index        int
 }
 
-// decide fills in s, which starts with the object's place in the layout.
-func (p *planner) decide(s *step, o *manifest.Object, hash gitstore.Hash, named bool) (*agreement, error) {
+// decide fills in s, which starts with the object's home.
+func (p *planner) decide(s *step, o *manifest.Object, named bool) (*agreement, error) {
 	if o.Generated != "" && (!o.Stock || !p.folder.ledger.objects[o.ID]) {
 		s.action, s.reason = skip, o.Generated
 		return nil, nil
@@ -35,19 +35,38 @@ func (p *planner) decide(s *step, o *manifest.Object, hash gitstore.Hash, named 
 	case slices.Contains(p.folder.ledger.sensitive, o.GroupKind):
 		s.leave("its type has been made sensitive since it was listed; sync again")
 	case at != nil:
+		atHome := at.path == s.path || at.path == p.folder.prefix+o.Path
 		s.path, s.at = at.path, at
-		return p.decideEdit(s, o, agreement{file: p.folder.files[at.path].Hash, object: hash, index: at.index})
-	case p.claim(s):
-		s.action, s.content = add, o.YAML
+		return p.decideEdit(s, o, atHome)
+	case p.claim(s, o):
+		s.action, s.joins = add, s.path != p.spareHome(o) && s.path != p.folder.prefix+o.Path
+		s.content = p.verbatim(s, o)
 	}
 	return nil, nil
 }
 
 func (s *step) leave(reason string) { s.action, s.reason, s.content = leave, reason, nil }
 
-// claim reports whether the step's path is free for a new file.
-func (p *planner) claim(s *step) bool {
-	if _, taken := p.folder.files[s.path]; taken {
+// verbatim returns the object's file as we would write it at the step's path.
+func (p *planner) verbatim(s *step, o *manifest.Object) []byte {
+	content := p.content(o, s.path)
+	s.verbatim, s.stated = gitstore.BlobHash(content), p.stated(o.ID, s.path)
+	return content
+}
+
+// claim reports whether the step's path can take a new document. Only a template
+// gives several objects one path, and then only readable ones share the file.
+func (p *planner) claim(s *step, o *manifest.Object) bool {
+	_, taken := p.folder.files[s.path]
+	if templated := s.path != p.folder.prefix+o.Path && s.path != p.spareHome(o); taken && templated && o.Confidential != nil {
+		s.path = p.spareHome(o)
+		_, taken = p.folder.files[s.path]
+	} else if taken && templated {
+		taken = !p.index.hasRoom(s.path)
+	}
+	if s.reason != "" {
+		s.leave(s.reason)
+	} else if taken {
 		s.leave("its place is taken by a file that is not valid YAML, or is not its manifest; fix or move the file")
 	} else if !p.folder.owns(s.path) {
 		s.leave("its place is inside another mirror or a Helm chart; choose another --path")
@@ -55,10 +74,23 @@ func (p *planner) claim(s *step) bool {
 	return s.action != leave
 }
 
-func (p *planner) decideEdit(s *step, o *manifest.Object, pair agreement) (*agreement, error) {
-	if p.cache.agreements[pair] {
+func (p *planner) decideEdit(s *step, o *manifest.Object, atHome bool) (*agreement, error) {
+	s.reason = ""
+	content := p.verbatim(s, o)
+	pair := agreement{file: p.folder.files[s.path].Hash, object: s.verbatim, index: s.at.index}
+	if pair.file == pair.object {
+		s.action = keep
+		return nil, nil
+	} else if p.cache.agreements[pair] {
 		s.action = keep
 		return &pair, nil
+	}
+	// A file that we wrote is written anew, so that equal clusters give equal bytes.
+	mayBeOurs := atHome && s.at.Envelope == nil && s.at.ID == s.stated
+	_, transformed := p.kustomize.rootsOf(s.path)
+	if _, ours := p.index.ours(s.path); ours && mayBeOurs && !transformed {
+		s.action, s.content = change, content
+		return nil, nil
 	}
 	file, err := p.index.parse(s.path)
 	if err != nil {
@@ -69,12 +101,11 @@ func (p *planner) decideEdit(s *step, o *manifest.Object, pair agreement) (*agre
 		s.leave("its document is not valid YAML; fix or remove it")
 		return nil, nil
 	}
-	// A file that we wrote is written anew, so that equal clusters give equal bytes.
 	var own []byte
-	if s.at.Envelope == nil && s.at.ID == o.ID && s.path == p.folder.prefix+o.Path && file.Verbatim(have) {
-		own = o.YAML
+	if mayBeOurs && file.Verbatim(have) {
+		own = content
 	}
-	if _, transformed := p.kustomize.rootsOf(s.path); own != nil && !transformed {
+	if own != nil && !transformed {
 		s.action, s.content = change, own
 		return nil, nil
 	}
@@ -112,13 +143,14 @@ func (p *planner) decideConfidential(s *step, o *manifest.Object, at *place, nam
 	if s.at = at; at != nil && !wasOurs {
 		s.path = at.path
 	}
+	if (at == nil || wasOurs) && !p.claim(s, o) {
+		return
+	}
+	s.reason = ""
 	rule := p.folder.keys.ruleFor(s.path)
 	roots, _ := p.kustomize.rootsOf(s.path)
 	switch {
 	case at == nil || wasOurs:
-		if !p.claim(s) {
-			return
-		}
 	case at.Envelope == nil:
 		s.leave("it is committed in plain text; remove the document, and change its values, since Git's history keeps them")
 		return
@@ -146,7 +178,7 @@ func (p *planner) decideConfidential(s *step, o *manifest.Object, at *place, nam
 		s.leave("its rule in .sops.yaml also asks for " + rule.OtherKeys + ", which we would lock out; pass --age-recipient to use age alone")
 	default:
 		var err error
-		if s.content, err = sops.Encrypt(o, rule.Recipients); err != nil {
+		if s.content, err = sops.Encrypt(p.confidential(o, s.path), rule.Recipients); err != nil {
 			s.leave(err.Error())
 		} else if s.action = change; at == nil {
 			s.action = add

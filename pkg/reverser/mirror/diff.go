@@ -34,7 +34,7 @@ func (m *Mirror) Diff(ctx context.Context, snapshot *source.Snapshot) (*Drift, e
 	if err != nil {
 		return nil, err
 	}
-	p, err := m.plan(ctx, f, snapshot, true, func(context.Context, []string) ([]string, error) { return nil, nil })
+	p, err := m.plan(ctx, f, &Change{Snapshot: snapshot}, true, func(context.Context, []string) ([]string, error) { return nil, nil })
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agentlab/agentlab/pkg/reverser/document"
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
+	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/sops"
 )
 
@@ -21,6 +23,10 @@ type folder struct {
 	files map[string]gitstore.File
 	// beyond holds the rest of the repository, once a kustomization may reach there.
 	beyond map[string]gitstore.File
+	// special and specialBeyond are the files that say how to treat the others.
+	special, specialBeyond map[string]bool
+	// unborn is a kustomization that the plan will make, or "".
+	unborn string
 	ledger *ledger
 	keys   keys
 	// foreign are the folders within that belong to another mirror or are a
@@ -30,12 +36,21 @@ type folder struct {
 	reading sync.Mutex
 }
 
-// cache saves work between commits. All of it is keyed by content.
+// cache saves work between commits. All of it is checked by content.
 type cache struct {
-	ledgerHash gitstore.Hash
-	ledger     *ledger
-	outlines   map[gitstore.Hash]*outline
-	agreements map[agreement]bool
+	folder *folder
+	// own are the files that were last known to be one object's, just as we write it.
+	own            map[string]ownFile
+	kustomizations map[gitstore.Hash]*document.Kustomization
+	ledgerHash     gitstore.Hash
+	ledger         *ledger
+	outlines       map[gitstore.Hash]*outline
+	agreements     map[agreement]bool
+}
+
+type ownFile struct {
+	hash   gitstore.Hash
+	stated manifest.ID
 }
 
 func (m *Mirror) open(ctx context.Context) (*folder, error) {
@@ -43,15 +58,19 @@ func (m *Mirror) open(ctx context.Context) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{repo: m.repo, commit: commit}
-	if m.options.Path != "." {
-		f.prefix = m.options.Path + "/"
+	f := m.cache.folder
+	if f == nil || m.advance(f, commit) != nil {
+		m.cache.folder, f = nil, &folder{repo: m.repo, commit: commit}
+		if m.options.Path != "." {
+			f.prefix = m.options.Path + "/"
+		}
+		if f.files, f.special, err = f.list(f.dir()); err != nil {
+			return nil, err
+		}
 	}
-	if f.files, err = m.repo.Files(commit, strings.TrimSuffix(f.prefix, "/")); err != nil {
-		return nil, err
-	}
+	m.cache.folder, f.foreign, f.unborn = f, nil, ""
 	var sopsConfigs []string
-	for name := range f.files {
+	for name := range f.special {
 		switch dir, base := path.Split(name); {
 		case (base == ledgerName || base == "Chart.yaml") && len(dir) > len(f.prefix):
 			f.foreign = append(f.foreign, dir)
@@ -64,6 +83,9 @@ func (m *Mirror) open(ctx context.Context) (*folder, error) {
 	}
 
 	file := f.files[f.prefix+ledgerName]
+	if m.cache.ledger.advance(file.Hash) {
+		m.cache.ledgerHash = file.Hash
+	}
 	if m.cache.ledger == nil || m.cache.ledgerHash != file.Hash {
 		content, err := f.read(f.prefix + ledgerName)
 		if err != nil {
@@ -79,8 +101,56 @@ func (m *Mirror) open(ctx context.Context) (*folder, error) {
 	return f, nil
 }
 
+// dir is the folder's path, "" for the root.
+func (f *folder) dir() string { return strings.TrimSuffix(f.prefix, "/") }
+
+func isSpecial(name string) bool {
+	base := path.Base(name)
+	return base == ledgerName || base == "Chart.yaml" || base == sops.ConfigName || document.IsKustomization(base)
+}
+
+func (f *folder) list(dir string) (files map[string]gitstore.File, special map[string]bool, err error) {
+	files, err = f.repo.Files(f.commit, dir)
+	special = map[string]bool{}
+	for name := range files {
+		if isSpecial(name) {
+			special[name] = true
+		}
+	}
+	return files, special, err
+}
+
+// advance takes the folder to another commit, at the cost of what differs.
+func (m *Mirror) advance(f *folder, commit gitstore.Hash) error {
+	update := func(dir string, files map[string]gitstore.File, special map[string]bool) error {
+		changes, err := f.repo.Changes(f.commit, commit, dir)
+		for name, file := range changes {
+			if files[name] = file; file.Hash.IsZero() {
+				delete(files, name)
+				delete(special, name)
+				delete(m.cache.own, name)
+			} else if isSpecial(name) {
+				special[name] = true
+			}
+		}
+		return err
+	}
+	if f.commit == commit {
+		return nil
+	}
+	err := update(f.dir(), f.files, f.special)
+	if err == nil && f.beyond != nil {
+		err = update("", f.beyond, f.specialBeyond)
+	}
+	f.commit = commit
+	return err
+}
+
 // read returns nil for a file that is not there. Any goroutine may call it.
 func (f *folder) read(name string) ([]byte, error) {
+	if name == f.unborn {
+		return []byte(newKustomization), nil
+	}
 	file, ok := f.files[name]
 	if !ok {
 		file, ok = f.beyond[name]

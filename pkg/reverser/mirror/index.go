@@ -36,8 +36,12 @@ type index struct {
 	folder    *folder
 	kustomize *kustomizations
 	types     map[schema.GroupKind]manifest.Type
-	settled   []string
-	all       func() (map[manifest.ID][]place, error)
+	// namespace is that of the documents that state none.
+	namespace string
+	own       map[string]ownFile
+	// wanted says which files of our own a search must look at.
+	wanted func(name string, stated manifest.ID) bool
+	all    func() (map[manifest.ID][]place, error)
 
 	// earlier are the outlines of the last plan, and used those of this one.
 	earlier, used map[gitstore.Hash]*outline
@@ -48,15 +52,25 @@ type index struct {
 	mutex  sync.Mutex
 }
 
-// newIndex takes as settled the files that are known by their hash to be some
-// object's, and so need not be read.
-func (p *planner) newIndex(types map[schema.GroupKind]manifest.Type, settled []string) *index {
-	x := &index{folder: p.folder, kustomize: p.kustomize, types: types, earlier: p.cache.outlines, used: map[gitstore.Hash]*outline{}}
-	x.shared, x.unreadable = map[string]func() (*document.File, error){}, map[string]bool{}
-	x.settled = settled
+// newIndex for a partial change adds to the outlines, where another keeps only those it uses.
+func (p *planner) newIndex(types map[schema.GroupKind]manifest.Type, partial bool, wanted func(string, manifest.ID) bool) *index {
+	x := &index{
+		folder: p.folder, kustomize: p.kustomize, types: types, namespace: p.namespace, own: p.cache.own, wanted: wanted,
+		earlier: p.cache.outlines, used: map[gitstore.Hash]*outline{},
+		shared: map[string]func() (*document.File, error){}, unreadable: map[string]bool{},
+	}
+	if partial && x.earlier != nil && len(x.earlier) <= 2*len(p.folder.files) {
+		x.used = x.earlier
+	}
 	x.searchAgain()
 	p.cache.outlines = x.used
 	return x
+}
+
+// ours returns the identity in a file that is known to be just as we write it.
+func (x *index) ours(name string) (stated manifest.ID, ok bool) {
+	own, ok := x.own[name]
+	return own.stated, ok && own.hash == x.folder.files[name].Hash
 }
 
 // searchAgain drops what a search has found. No other goroutine may be at work.
@@ -90,13 +104,9 @@ func (x *index) locate(id manifest.ID, home string) (at *place, reason string, e
 }
 
 func (x *index) search() (map[manifest.ID][]place, error) {
-	known := make(map[string]bool, len(x.settled))
-	for _, name := range x.settled {
-		known[name] = true
-	}
 	var names []string
-	for name := range x.folder.files {
-		if !known[name] {
+	for name, file := range x.folder.files {
+		if own := x.own[name]; own.hash != file.Hash || x.wanted(name, own.stated) {
 			names = append(names, name)
 		}
 	}
@@ -117,7 +127,31 @@ func (x *index) placesIn(name string) ([]place, error) {
 	if !exists || !document.IsManifest(name) || document.IsKustomization(name) || !x.folder.owns(name) || x.kustomize.hides(name) {
 		return nil, nil
 	}
-	o := x.earlier[file.Hash]
+	o, err := x.outline(name, file.Hash)
+	if err != nil {
+		return nil, err
+	}
+	var places []place
+	for i, object := range o.objects {
+		id := object.ID
+		t, listed := x.types[id.GroupKind]
+		if id.Namespace = ""; t.Namespaced {
+			id.Namespace = cmp.Or(x.kustomize.namespaceOf(name, 0), object.ID.Namespace, x.namespace)
+		}
+		if listed {
+			places = append(places, place{Object: object, id: id, path: name, index: i, single: o.single})
+		}
+	}
+	return places, nil
+}
+
+func (x *index) outline(name string, hash gitstore.Hash) (*outline, error) {
+	if stated, ok := x.ours(name); ok {
+		return &outline{objects: []document.Object{{ID: stated}}, single: true}, nil
+	}
+	x.mutex.Lock()
+	o := x.earlier[hash]
+	x.mutex.Unlock()
 	if o == nil {
 		parsed, err := x.parse(name)
 		if err != nil {
@@ -126,23 +160,21 @@ func (x *index) placesIn(name string) ([]place, error) {
 		o = &outline{objects: parsed.Objects, single: parsed.Single(), broken: parsed.Broken}
 	}
 	x.mutex.Lock()
-	if x.used[file.Hash] = o; o.broken {
+	defer x.mutex.Unlock()
+	if x.used[hash] = o; o.broken {
 		x.unreadable[name] = true
 	}
-	x.mutex.Unlock()
+	return o, nil
+}
 
-	var places []place
-	for i, object := range o.objects {
-		id := object.ID
-		t, listed := x.types[id.GroupKind]
-		if id.Namespace = ""; t.Namespaced {
-			id.Namespace = cmp.Or(x.kustomize.namespaceOf(name, 0), object.ID.Namespace)
-		}
-		if listed {
-			places = append(places, place{Object: object, id: id, path: name, index: i, single: o.single})
-		}
+// hasRoom reports whether one more document can join the file at name.
+func (x *index) hasRoom(name string) bool {
+	file := x.folder.files[name]
+	if !file.Regular() || x.kustomize.hides(name) {
+		return false
 	}
-	return places, nil
+	o, err := x.outline(name, file.Hash)
+	return err == nil && !o.broken && len(o.objects) > 0 && !slices.ContainsFunc(o.objects, func(d document.Object) bool { return d.Envelope != nil })
 }
 
 // parse returns a file, and remembers it if it holds several objects.

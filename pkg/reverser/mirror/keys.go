@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 	"github.com/agentlab/agentlab/pkg/reverser/sops"
 )
 
@@ -47,6 +48,19 @@ func (f *folder) readKeys(given sops.Recipients, committed []string) (keys, erro
 		k.configs[path.Dir(name)] = config
 	}
 	return k, nil
+}
+
+// seedKeys returns the edit, if any, that tells people's sops of our recipients.
+func (m *Mirror) seedKeys(f *folder, change *Change) ([]gitstore.Edit, error) {
+	name := f.prefix + sops.ConfigName
+	if file, exists := f.files[name]; !m.options.SeedKeys || change.Partial || exists && !file.Regular() {
+		return nil, nil
+	}
+	present, err := f.read(name)
+	if content := sops.Seed(present, m.options.Recipients); content != nil && err == nil {
+		return []gitstore.Edit{{Path: name, Content: content}}, nil
+	}
+	return nil, err
 }
 
 func (k keys) any() bool {

@@ -24,6 +24,8 @@ type kustomizations struct {
 	listing map[string][]*kustomization
 	// inputs look like manifests, but are not.
 	inputs map[string]bool
+	// only is nil unless the folder has exactly one.
+	only *kustomization
 }
 
 type kustomization struct {
@@ -43,49 +45,67 @@ type kustomization struct {
 // kustomizationFiles also looks outside the folder, where an overlay of a base
 // within it may be.
 func (f *folder) kustomizationFiles() (names []string, err error) {
-	find := func(files map[string]gitstore.File) {
+	find := func(special map[string]bool) {
 		names = nil
-		for name := range files {
+		for name := range special {
 			if document.IsKustomization(name) && (f.owns(name) || !strings.HasPrefix(name, f.prefix)) {
 				names = append(names, name)
 			}
 		}
 	}
-	if find(f.files); len(names) > 0 && f.prefix != "" {
-		f.beyond, err = f.repo.Files(f.commit, "")
-		find(f.beyond)
+	if find(f.special); len(names) > 0 && f.prefix != "" {
+		if f.beyond == nil {
+			if f.beyond, f.specialBeyond, err = f.list(""); err != nil {
+				f.beyond = nil
+			}
+		}
+		find(f.specialBeyond)
 	}
 	slices.Sort(names)
 	return names, err
 }
 
-func (f *folder) readKustomizations() (*kustomizations, error) {
+// readKustomizations with create also returns one that the folder will get, if it has none.
+func (f *folder) readKustomizations(known *cache, create bool) (*kustomizations, error) {
 	all := &kustomizations{byFolder: map[string]*kustomization{}, listing: map[string][]*kustomization{}, inputs: map[string]bool{}}
 	names, err := f.kustomizationFiles()
 	if err != nil {
 		return nil, err
 	}
+	if create && !slices.ContainsFunc(names, f.owns) {
+		f.unborn = f.prefix + "kustomization.yaml"
+		names = append(names, f.unborn)
+	}
+	earlier := known.kustomizations
+	known.kustomizations = map[gitstore.Hash]*document.Kustomization{}
+	var own []*kustomization
 	// kustomize keeps state in globals, so one build runs at a time.
 	var building sync.Mutex
 	for _, name := range names {
-		content, err := f.read(name)
-		if err != nil {
-			return nil, err
+		file, near := f.files[name]
+		near, file = near || name == f.unborn, cmp.Or(file, f.beyond[name])
+		parsed := earlier[file.Hash]
+		if parsed == nil {
+			content, err := f.read(name)
+			if err != nil {
+				return nil, err
+			}
+			if parsed, err = document.Parse(content).Kustomization(); err != nil && !near {
+				continue
+			} else if err != nil {
+				return nil, fmt.Errorf("cannot tell patches from manifests without %s, and %w; fix it", name, err)
+			}
 		}
-		parsed, err := document.Parse(content).Kustomization()
-		_, near := f.files[name]
-		if err != nil && !near {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("cannot tell patches from manifests without %s, and %w; fix it", name, err)
-		}
+		known.kustomizations[file.Hash] = parsed
 		k, dir := &kustomization{Kustomization: parsed, path: name, editable: f.owns(name), far: !near}, path.Dir(name)
 		k.built = sync.OnceValue(func() overlay.Output {
 			building.Lock()
 			defer building.Unlock()
 			return f.build(k, nil)
 		})
-		all.byFolder[dir], k.flat = k, !k.Transforms
+		if all.byFolder[dir], k.flat = k, !k.Transforms; k.editable {
+			own = append(own, k)
+		}
 		for _, resource := range k.Resources {
 			resource = path.Join(dir, resource)
 			_, isFile := f.files[resource]
@@ -95,6 +115,9 @@ func (f *folder) readKustomizations() (*kustomizations, error) {
 		for _, input := range k.Inputs {
 			all.inputs[path.Join(dir, input)] = true
 		}
+	}
+	if len(own) == 1 {
+		all.only = own[0]
 	}
 	return all, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 )
 
@@ -17,6 +18,7 @@ const (
 	ledgerName   = ".mirrored"
 	ledgerHeader = "# Kept by kubectl reverser: the objects that it has mirrored here, and may prune.\n"
 	sensitiveTag = "sensitive: "
+	namespaceTag = "namespace: "
 	clusterScope = "_cluster"
 )
 
@@ -27,6 +29,33 @@ type ledger struct {
 	// sensitive are the kinds once mirrored with --sensitive. Forgetting the flag
 	// must not expose them.
 	sensitive []schema.GroupKind
+	// namespace is that of the documents that state none, or "".
+	namespace string
+
+	// lines are those of objects, sorted, once after has needed them.
+	lines []string
+	// next is what the last after gave.
+	next *nextLedger
+}
+
+type nextLedger struct {
+	hash    gitstore.Hash
+	lines   []string
+	updates map[manifest.ID]bool
+}
+
+// advance spares parsing a file that after has just made, and reports whether hash is that.
+func (l *ledger) advance(hash gitstore.Hash) bool {
+	if l == nil || l.next == nil || l.next.hash != hash {
+		return false
+	}
+	for id, present := range l.next.updates {
+		if l.objects[id] = true; !present {
+			delete(l.objects, id)
+		}
+	}
+	l.lines, l.next = l.next.lines, nil
+	return true
 }
 
 func parseLedger(content []byte) (*ledger, error) {
@@ -40,6 +69,10 @@ func parseLedger(content []byte) (*ledger, error) {
 		}
 		if kind, ok := strings.CutPrefix(line, sensitiveTag); ok {
 			l.sensitive = append(l.sensitive, schema.ParseGroupKind(kind))
+			continue
+		}
+		if namespace, ok := strings.CutPrefix(line, namespaceTag); ok {
+			l.namespace = namespace
 			continue
 		}
 		namespace, rest, _ := strings.Cut(line, "/")
@@ -57,7 +90,7 @@ func parseLedger(content []byte) (*ledger, error) {
 }
 
 // after returns the file as it is after steps, or nil if it stays the same.
-func (l *ledger) after(steps []step, sensitive []schema.GroupKind) []byte {
+func (l *ledger) after(steps []step, sensitive []schema.GroupKind, namespace string) []byte {
 	updates := map[manifest.ID]bool{}
 	for i := range steps {
 		switch s := &steps[i]; s.action {
@@ -74,23 +107,46 @@ func (l *ledger) after(steps []step, sensitive []schema.GroupKind) []byte {
 		kinds = append(kinds, sensitiveTag+kind.String()+"\n")
 	}
 	slices.Sort(kinds)
-	if kinds = slices.Compact(kinds); len(updates) == 0 && len(kinds) <= len(l.sensitive) {
+	kinds = slices.Compact(kinds)
+	sameFacts := len(kinds) <= len(l.sensitive) && namespace == l.namespace
+	if len(updates) == 0 && sameFacts {
 		return nil
 	}
+	if namespace != "" {
+		kinds = append(kinds, namespaceTag+namespace+"\n")
+	}
+	lines := l.linesAfter(updates)
+	content := []byte(strings.Join(slices.Concat([]string{ledgerHeader}, kinds, lines), ""))
+	if l.next = nil; sameFacts {
+		l.next = &nextLedger{hash: gitstore.BlobHash(content), lines: lines, updates: updates}
+	}
+	return content
+}
 
-	lines := make([]string, 0, len(l.objects)+len(updates))
-	for id := range l.objects {
-		if _, updated := updates[id]; !updated {
-			lines = append(lines, ledgerLine(id))
+func (l *ledger) linesAfter(updates map[manifest.ID]bool) []string {
+	if l.lines == nil {
+		for id := range l.objects {
+			l.lines = append(l.lines, ledgerLine(id))
+		}
+		slices.Sort(l.lines)
+	}
+	changed, present := make([]string, 0, len(updates)), make(map[string]bool, len(updates))
+	for id, is := range updates {
+		changed = append(changed, ledgerLine(id))
+		present[changed[len(changed)-1]] = is
+	}
+	slices.Sort(changed)
+	lines, rest := make([]string, 0, len(l.lines)+len(updates)), l.lines
+	for _, line := range changed {
+		at, found := slices.BinarySearch(rest, line)
+		if lines, rest = append(lines, rest[:at]...), rest[at:]; found {
+			rest = rest[1:]
+		}
+		if present[line] {
+			lines = append(lines, line)
 		}
 	}
-	for id, present := range updates {
-		if present {
-			lines = append(lines, ledgerLine(id))
-		}
-	}
-	slices.Sort(lines)
-	return []byte(ledgerHeader + strings.Join(append(kinds, lines...), ""))
+	return append(lines, rest...)
 }
 
 func ledgerLine(id manifest.ID) string {

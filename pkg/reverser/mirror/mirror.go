@@ -10,14 +10,13 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
+	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/sops"
 	"github.com/agentlab/agentlab/pkg/reverser/source"
 )
@@ -38,8 +37,18 @@ type Options struct {
 	Path string
 	// Recipients take the place of those in .sops.yaml.
 	Recipients sops.Recipients
-	// Prune removes the documents of deleted objects.
-	Prune bool
+	// SeedKeys keeps the Recipients in a .sops.yaml, unless the folder has its own.
+	SeedKeys bool
+	// Placement is nil for the plain layout.
+	Placement *Placement
+	// Namespace, if set, is that of the documents that state none.
+	Namespace string
+	// Prune removes the documents of objects that a snapshot lacks, and PruneSeen
+	// those of objects that were seen to go.
+	Prune, PruneSeen bool
+	// Unattended is for a caller whom nobody can answer. It may prune any number
+	// of documents, and looks for the folder's cluster only in recent commits.
+	Unattended bool
 	// Force allows another cluster, and pruning most of the documents.
 	Force bool
 	// DryRun changes nothing.
@@ -58,23 +67,26 @@ type Mirror struct {
 	repo    *gitstore.Repo
 	options Options
 	cache   *cache
-	// checked is a commit at which the folder is known to be checkedFor's.
+	// checked is a content of the folder that is known to be checkedFor's.
 	checked    gitstore.Hash
 	checkedFor source.Identity
 }
 
-// New checks the options, and reads nothing yet.
-func New(repo *gitstore.Repo, options Options) (*Mirror, error) {
-	dir := path.Clean(strings.ReplaceAll(options.Path, `\`, "/"))
-	outside := path.IsAbs(dir) || slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool {
-		name = strings.ToLower(name)
-		return name == ".." || strings.TrimRight(name, ". ") == ".git" || name == "git~1"
-	})
-	if outside || strings.ContainsFunc(dir, func(r rune) bool { return r == ':' || !unicode.IsPrint(r) }) {
-		return nil, fmt.Errorf("%q is not a folder within the repository, such as clusters/prod", options.Path)
+// CleanPath returns a folder's path as a Mirror spells it.
+func CleanPath(given string) (string, error) {
+	dir := path.Clean(strings.ReplaceAll(given, `\`, "/"))
+	if !manifest.Within(dir) {
+		return "", fmt.Errorf("%q is not a folder within the repository, such as clusters/prod", given)
 	}
-	options.Path = dir
-	return &Mirror{repo: repo, options: options, cache: &cache{}}, nil
+	return dir, nil
+}
+
+// New checks the options, and reads nothing yet.
+func New(repo *gitstore.Repo, options Options) (_ *Mirror, err error) {
+	if options.Path, err = CleanPath(options.Path); err != nil {
+		return nil, err
+	}
+	return &Mirror{repo: repo, options: options, cache: &cache{own: map[string]ownFile{}}}, nil
 }
 
 // Encryption says what a snapshot for this mirror must treat as sensitive,
@@ -126,31 +138,19 @@ func (m *Mirror) Sync(ctx context.Context, snapshot *source.Snapshot, by Attribu
 }
 
 func (m *Mirror) attempt(ctx context.Context, snapshot *source.Snapshot, by Attribution) (*Result, error) {
-	f, err := m.open(ctx)
+	result, err := m.Stage(ctx, Change{Snapshot: snapshot, By: by})
+	if err == nil {
+		err = m.repo.Push(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := m.checkCluster(ctx, f, snapshot.Cluster); err != nil {
-		return nil, err
+	return result, nil
+}
+
+func (m *Mirror) checkPruning(f *folder, result *Result) error {
+	if n, all := len(result.Deleted), len(f.ledger.objects); n > aHandful && 2*n > all && !m.options.Force && !m.options.Unattended {
+		return fmt.Errorf("this would prune %d of the %d mirrored documents; %w", n, all, ErrNeedsForce)
 	}
-	p, err := m.plan(ctx, f, snapshot, m.options.Prune, m.repo.Uncommitted)
-	if err != nil {
-		return nil, err
-	}
-	if n, all := len(p.result.Deleted), len(f.ledger.objects); n > aHandful && 2*n > all && !m.options.Force {
-		return nil, fmt.Errorf("this would prune %d of the %d mirrored documents; %w", n, all, ErrNeedsForce)
-	}
-	if p.result.DryRun = m.options.DryRun; p.result.DryRun || len(p.edits) == 0 {
-		return p.result, nil
-	}
-	commit, err := m.repo.Commit(ctx, gitstore.Commit{
-		Parent: f.commit, Edits: p.edits, Author: by.Author, Committer: by.Committer,
-		Message: message(by.Message, p.result),
-	})
-	if err != nil {
-		return nil, err
-	}
-	m.checked, m.checkedFor = commit, snapshot.Cluster
-	p.result.Commit = commit.String()
-	return p.result, nil
+	return nil
 }

@@ -1,16 +1,14 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
-	"github.com/agentlab/agentlab/pkg/reverser/source"
 )
 
 // action is what becomes of an object's document.
@@ -37,9 +35,14 @@ type step struct {
 	// content is the whole file at path. Without it, a change or a removal is an
 	// edit of the document at.
 	content []byte
-	at      *place
-	value   *manifest.Value
-	trial   *trial
+	// joins says that content is instead a document to add to that file.
+	joins bool
+	// verbatim is the hash of the object's file as we write it, and stated the identity in that.
+	verbatim gitstore.Hash
+	stated   manifest.ID
+	at       *place
+	value    *manifest.Value
+	trial    *trial
 }
 
 // plan is the commit that takes a folder to a snapshot.
@@ -51,6 +54,9 @@ type plan struct {
 type planner struct {
 	folder    *folder
 	cache     *cache
+	placement *Placement
+	// namespace is that of the documents that state none.
+	namespace string
 	kustomize *kustomizations
 	index     *index
 }
@@ -58,27 +64,35 @@ type planner struct {
 // uncommittedFunc returns those of paths that must not be written.
 type uncommittedFunc func(ctx context.Context, paths []string) ([]string, error)
 
-func (m *Mirror) plan(ctx context.Context, f *folder, snapshot *source.Snapshot, prune bool, uncommitted uncommittedFunc) (*plan, error) {
-	p := &planner{folder: f, cache: m.cache}
+func (m *Mirror) plan(ctx context.Context, f *folder, change *Change, prune bool, uncommitted uncommittedFunc) (*plan, error) {
+	p := &planner{folder: f, cache: m.cache, placement: m.options.Placement, namespace: cmp.Or(m.options.Namespace, f.ledger.namespace)}
 	var err error
-	if p.kustomize, err = f.readKustomizations(); err != nil {
+	if p.kustomize, err = f.readKustomizations(m.cache, p.placement != nil && p.placement.UseKustomize && !change.Partial); err != nil {
 		return nil, err
 	}
-	steps, err := p.decideAll(snapshot)
+	steps, err := p.decideAll(change)
 	if err != nil {
 		return nil, err
 	}
-	gone, err := p.findDeleted(ctx, snapshot, steps, prune)
+	gone, err := p.findDeleted(ctx, change, steps, prune, m.options.PruneSeen)
 	if err != nil {
 		return nil, err
 	}
 	steps = append(steps, gone...)
+	if err := m.spareUnapplied(ctx, f, change.Applied, steps); err != nil {
+		return nil, err
+	}
+	seed, err := m.seedKeys(f, change)
+	if err != nil {
+		return nil, err
+	}
 
 	// Each round gives up the steps that touch a file that cannot be written,
 	// or that kustomize shows to be wrong.
 	for {
 		edits, obstacles := p.compose(steps)
-		if content := f.ledger.after(steps, snapshot.SensitiveKinds); content != nil {
+		edits = append(edits, seed...)
+		if content := f.ledger.after(steps, change.SensitiveKinds, p.namespace); content != nil {
 			edits = append(edits, gitstore.Edit{Path: f.prefix + ledgerName, Content: content})
 		}
 		paths := make([]string, len(edits))
@@ -96,7 +110,11 @@ func (m *Mirror) plan(ctx context.Context, f *folder, snapshot *source.Snapshot,
 			if p.rejectFailedTrials(steps, edits) {
 				continue
 			}
-			result := m.summarize(snapshot, steps)
+			p.rememberOwn(steps, change.Partial)
+			result := m.summarize(change.Snapshot, steps)
+			if k := p.kustomize.only; k != nil {
+				result.Kustomization = k.path
+			}
 			result.Unreadable = slices.Sorted(maps.Keys(p.index.unreadable))
 			return &plan{result: result, edits: edits}, nil
 		}
@@ -106,56 +124,14 @@ func (m *Mirror) plan(ctx context.Context, f *folder, snapshot *source.Snapshot,
 	}
 }
 
-// decideAll returns a step for each live object.
-func (p *planner) decideAll(snapshot *source.Snapshot) ([]step, error) {
-	type live struct {
-		*manifest.Object
-		named bool
-		hash  gitstore.Hash
+// rememberOwn lets later plans tell our files by their hash, without reading them.
+func (p *planner) rememberOwn(steps []step, partial bool) {
+	if !partial {
+		maps.DeleteFunc(p.cache.own, func(name string, own ownFile) bool { return p.folder.files[name].Hash != own.hash })
 	}
-	count := 0
-	for _, c := range snapshot.Collections {
-		count += len(c.Objects)
-	}
-	objects, types := make([]live, 0, count), map[schema.GroupKind]manifest.Type{}
-	for _, c := range snapshot.Collections {
-		types[c.Type.GroupKind()] = c.Type
-		for _, object := range c.Objects {
-			objects = append(objects, live{Object: object, named: c.Named})
-		}
-	}
-
-	steps := make([]step, count)
-	_ = inParallel(count, func(i int) error {
-		o, s := &objects[i], &steps[i]
-		s.id, s.path = o.ID, p.folder.prefix+o.Path
-		if o.YAML != nil && len(p.folder.files) > 0 {
-			if o.hash = gitstore.BlobHash(o.YAML); o.hash == p.folder.files[s.path].Hash {
-				s.action = keep
-			}
-		}
-		return nil
-	})
-	var settled []string
 	for i := range steps {
-		if steps[i].action == keep {
-			settled = append(settled, steps[i].path)
+		if s := &steps[i]; !s.verbatim.IsZero() && (s.content != nil || s.verbatim == p.folder.files[s.path].Hash) {
+			p.cache.own[s.path] = ownFile{hash: s.verbatim, stated: s.stated}
 		}
 	}
-	p.index = p.newIndex(types, settled)
-
-	agreed := make([]*agreement, count)
-	err := inParallel(count, func(i int) (err error) {
-		if o := objects[i]; steps[i].action == undecided {
-			agreed[i], err = p.decide(&steps[i], o.Object, o.hash, o.named)
-		}
-		return err
-	})
-	p.cache.agreements = map[agreement]bool{}
-	for _, a := range agreed {
-		if a != nil {
-			p.cache.agreements[*a] = true
-		}
-	}
-	return steps, err
 }

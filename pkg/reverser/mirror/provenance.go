@@ -83,13 +83,20 @@ func recordIn(message string) (dir string, cluster source.Identity, ok bool) {
 
 // checkCluster refuses a folder whose last sync came from another cluster.
 func (m *Mirror) checkCluster(ctx context.Context, f *folder, cluster source.Identity) error {
+	content, err := m.repo.Folder(f.commit, f.prefix)
+	if err != nil || m.options.Force || m.checked == content && m.checkedFor == cluster {
+		return err
+	}
 	own, mirrored := f.mirrorOf()
-	if m.options.Force || !mirrored || m.checked == f.commit && m.checkedFor == cluster {
+	if !mirrored {
 		return nil
 	}
-	last := cluster
-	err := m.repo.Search(ctx, f.commit, func(message string) bool {
-		dir, from, ok := recordIn(message)
+	last, reach := cluster, gitstore.Everything
+	if m.options.Unattended {
+		reach = gitstore.Recent
+	}
+	err = m.repo.Search(ctx, f.commit, reach, func(c gitstore.Entry) bool {
+		dir, from, ok := recordIn(c.Message)
 		if ok = ok && dir == own; ok {
 			last = from
 		}
@@ -103,6 +110,6 @@ func (m *Mirror) checkCluster(ctx context.Context, f *folder, cluster source.Ide
 	case !last.Same(cluster):
 		return fmt.Errorf("%s mirrors another cluster, last seen at %q; %w", f, last.Server, ErrNeedsForce)
 	}
-	m.checked, m.checkedFor = f.commit, cluster
+	m.checked, m.checkedFor = content, cluster
 	return nil
 }

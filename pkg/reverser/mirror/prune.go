@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,24 +14,39 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/source"
 )
 
-// findDeleted returns a step for each object that was mirrored before, and
-// that a complete list would have shown if it still existed.
-func (p *planner) findDeleted(ctx context.Context, snapshot *source.Snapshot, live []step, prune bool) ([]step, error) {
+// findDeleted returns a step for each object that was mirrored before, and that
+// was seen to go, or that a complete list would have shown if it still existed.
+func (p *planner) findDeleted(ctx context.Context, change *Change, live []step, prune, pruneSeen bool) ([]step, error) {
 	if len(p.folder.ledger.objects) == 0 {
 		return nil, nil
 	}
+	// Those that need no step, or have one.
 	alive := make(map[manifest.ID]bool, len(live))
+	maps.Copy(alive, change.Untouched)
 	for i := range live {
 		alive[live[i].id] = true
 	}
-	byKind := map[schema.GroupKind][]source.Collection{}
-	for _, c := range snapshot.Collections {
-		byKind[c.Type.GroupKind()] = append(byKind[c.Type.GroupKind()], c)
+	var steps []step
+	for id, t := range change.Deleted {
+		if p.folder.ledger.objects[id] && !alive[id] {
+			s, err := p.removal(id, t, pruneSeen)
+			if err != nil {
+				return nil, err
+			}
+			steps, alive[id] = append(steps, s), true
+		}
 	}
-
-	steps, err := p.removals(ctx, snapshot, byKind, alive, prune)
-	if err != nil {
-		return nil, err
+	snapshot := change.Snapshot
+	if !change.Partial {
+		byKind := map[schema.GroupKind][]source.Collection{}
+		for _, c := range snapshot.Collections {
+			byKind[c.Type.GroupKind()] = append(byKind[c.Type.GroupKind()], c)
+		}
+		missing, err := p.removals(ctx, snapshot, byKind, alive, prune)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, missing...)
 	}
 	vanished, err := p.vanishedTypes(snapshot, steps)
 	if err != nil || len(vanished) == 0 {

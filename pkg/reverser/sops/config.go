@@ -1,6 +1,7 @@
 package sops
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -43,6 +44,30 @@ func ParseConfig(content []byte) (Config, error) {
 		config = append(config, rule)
 	}
 	return config, nil
+}
+
+// seedHeader tells a file that we may write again from one that somebody has made theirs.
+const seedHeader = "# Kept by kubectl reverser, for as long as this line stays.\n"
+
+// Seed returns a .sops.yaml with which people encrypt as we do, or nil if the
+// present one, nil for none, should stay.
+func Seed(present []byte, to Recipients) []byte {
+	if len(to) == 0 || present != nil && !bytes.HasPrefix(present, []byte(seedHeader)) {
+		return nil
+	}
+	names := manifest.Value{Kind: manifest.List, Key: "age"}
+	for _, name := range to.Names() {
+		names.Children = append(names.Children, text("", name))
+	}
+	listOf := func(key string, fields ...manifest.Value) manifest.Value {
+		return manifest.Value{Kind: manifest.List, Key: key, Children: []manifest.Value{{Kind: manifest.Map, Children: fields}}}
+	}
+	rules := listOf("creation_rules", text("path_regex", `.*\.sops\.ya?ml$`), text("encrypted_regex", "^(data|stringData)$"), listOf("key_groups", names))
+	content := manifest.AppendYAML([]byte(seedHeader), &manifest.Value{Kind: manifest.Map, Children: []manifest.Value{rules}}, 0)
+	if bytes.Equal(content, present) {
+		return nil
+	}
+	return content
 }
 
 // RuleFor returns the first rule that matches path, which is relative to the

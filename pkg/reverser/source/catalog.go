@@ -26,6 +26,8 @@ type Catalog struct {
 
 type served struct {
 	manifest.Type
+	// versions start with the best one.
+	versions []manifest.Type
 	// names are all that kubectl would take for the type, in lower case.
 	names, categories []string
 	verbs             metav1.Verbs
@@ -47,21 +49,31 @@ func (c *Cluster) Discover(ctx context.Context) (*Catalog, error) {
 	for _, list := range lists {
 		byVersion[list.GroupVersion] = list.APIResources
 	}
-	seen := map[schema.GroupResource]bool{}
+	seen := map[schema.GroupResource]int{}
 	for _, group := range groups {
 		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
 			resources := byVersion[version.GroupVersion]
 			for _, r := range resources {
 				name := schema.GroupResource{Group: group.Name, Resource: r.Name}
-				if seen[name] || strings.Contains(r.Name, "/") {
+				if strings.Contains(r.Name, "/") {
 					continue
 				}
-				seen[name] = true
+				has := func(subresource string) bool {
+					return slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == r.Name+subresource })
+				}
+				t := manifest.Type{
+					Group: group.Name, Version: version.Version, Resource: r.Name, Kind: r.Kind, Namespaced: r.Namespaced,
+					HasStatus: has("/status"), Scalable: has("/scale"),
+				}
+				if at, known := seen[name]; known {
+					if s := &catalog.types[at]; !slices.Contains(s.versions, t) {
+						s.versions = append(s.versions, t)
+					}
+					continue
+				}
+				seen[name] = len(catalog.types)
 				catalog.types = append(catalog.types, served{
-					Type: manifest.Type{
-						Group: group.Name, Version: version.Version, Resource: r.Name, Kind: r.Kind, Namespaced: r.Namespaced,
-						HasStatus: slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/status" }),
-					},
+					Type: t, versions: []manifest.Type{t},
 					names:      append([]string{r.Name, r.SingularName, strings.ToLower(r.Kind)}, r.ShortNames...),
 					categories: r.Categories,
 					verbs:      r.Verbs,

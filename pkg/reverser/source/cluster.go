@@ -30,8 +30,11 @@ type Cluster struct {
 // Connect makes no request.
 func Connect(config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
-	// The number of lists at a time is the limit, with the server's own fairness.
-	config.QPS = -1
+	// Unless one is asked for, the limit is the number of lists at a time, with
+	// the server's own fairness.
+	if config.QPS <= 0 {
+		config.QPS = -1
+	}
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
@@ -107,12 +110,22 @@ func (c *Cluster) WhoAmI(ctx context.Context) (authenticationv1.UserInfo, error)
 	return review.Status.UserInfo, err
 }
 
-func (c *Cluster) unreachable(err error) error {
-	if apierrors.IsUnauthorized(err) {
-		return fmt.Errorf("the cluster at %s does not accept your credentials; sign in again, or check --context", c.server)
-	}
-	return fmt.Errorf("cannot read the cluster at %s: %w; check --context", c.server, err)
+// UnreachableError is a cluster that does not answer, or not to us.
+type UnreachableError struct {
+	Server string
+	Err    error
 }
+
+func (e *UnreachableError) Error() string {
+	if apierrors.IsUnauthorized(e.Err) {
+		return fmt.Sprintf("the cluster at %s does not accept your credentials; sign in again, or check --context", e.Server)
+	}
+	return fmt.Sprintf("cannot read the cluster at %s: %v; check --context", e.Server, e.Err)
+}
+
+func (e *UnreachableError) Unwrap() error { return e.Err }
+
+func (c *Cluster) unreachable(err error) error { return &UnreachableError{Server: c.server, Err: err} }
 
 // fetch streams, because the client logs every other kind of answer at -v 8.
 func fetch[T any](ctx context.Context, request *rest.Request, into *T) error {

@@ -20,13 +20,14 @@ const pageSize = 2000
 // reader lists and renders objects.
 type reader struct {
 	cluster    *Cluster
-	scope      *Scope
 	autoscaled map[manifest.ID]bool
 	progress   *Progress
+
+	includeGenerated, detail bool
 }
 
 func (r reader) renderer(t manifest.Type) *manifest.Renderer {
-	return &manifest.Renderer{Type: t, IncludeGenerated: r.scope.request.IncludeGenerated, Autoscaled: r.autoscaled}
+	return &manifest.Renderer{Type: t, IncludeGenerated: r.includeGenerated, Detail: r.detail, Autoscaled: r.autoscaled}
 }
 
 // list fills in query. Pages whose snapshot has expired are thrown away, since

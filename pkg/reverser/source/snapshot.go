@@ -57,7 +57,7 @@ func (c *Cluster) List(ctx context.Context, scope *Scope, progress *Progress) (*
 	if err != nil {
 		return nil, err
 	}
-	reader := reader{cluster: c, scope: scope, progress: progress}
+	reader := reader{cluster: c, includeGenerated: scope.request.IncludeGenerated, progress: progress}
 	var autoscalers listed
 	if query, ok := scope.autoscalerQuery(); ok {
 		// Without the right to list them, managedFields alone must tell.

@@ -10,55 +10,68 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 )
 
-// rediscoverEvery is how soon a type that comes or goes is noticed.
-const rediscoverEvery = 5 * time.Second
+// RediscoverEvery is how soon a type that comes or goes is noticed.
+const RediscoverEvery = 5 * time.Second
 
 // Watch keeps a request's objects current, through expired watches, restarts
 // of the server, and types that come and go.
 type Watch struct {
 	cluster  *Cluster
+	hub      *Hub
 	request  Request
 	progress *Progress
-	slots    chan struct{}
 	changes  chan struct{}
 	stop     func()
 
 	// mutex is held while followers are replaced, so that no snapshot sees one
 	// that has yet to list.
-	mutex       sync.Mutex
-	scope       *Scope
-	followers   map[manifest.Type]*follower
-	autoscalers *follower
-	autoscaled  map[manifest.ID]bool
+	mutex     sync.Mutex
+	scope     *Scope
+	followers map[Query]*follower
+}
+
+// follower signals when the files of one type may have to change.
+type follower struct {
+	*Subscription
+	changes chan<- struct{}
+	// listed is closed after the first list, whatever came of it.
+	listed       chan struct{}
+	begun, ready bool
+}
+
+func (f *follower) Listed(view View) {
+	if view.Ready != f.ready {
+		signal(f.changes)
+	}
+	if !f.begun {
+		close(f.listed)
+	}
+	f.begun, f.ready = true, view.Ready
+}
+
+func (f *follower) Changed(change Change) {
+	if change.Deleted || !change.Before.SameFile(change.After) {
+		signal(f.changes)
+	}
 }
 
 // Watch returns once every type has been listed, or has failed to be.
 func (c *Cluster) Watch(ctx context.Context, scope *Scope, progress *Progress) *Watch {
 	ctx, cancel := context.WithCancel(ctx)
 	w := &Watch{
-		cluster: c, request: scope.request, progress: progress, followers: map[manifest.Type]*follower{},
-		slots: make(chan struct{}, listsAtOnce), changes: make(chan struct{}, 1),
+		cluster: c, hub: NewHub(ctx, c, progress), request: scope.request, progress: progress,
+		followers: map[Query]*follower{}, changes: make(chan struct{}, 1),
 	}
 	// A type stays sensitive even if it is removed and installed again.
 	w.request.Sensitive, w.request.SensitiveKinds = nil, scope.SensitiveKinds
-	rescale := make(chan struct{}, 1)
-	if query, ok := scope.autoscalerQuery(); ok {
-		w.autoscalers = follow(ctx, reader{cluster: c, scope: scope, progress: &Progress{}}, query, w.slots, func() { signal(rescale) })
-		<-w.autoscalers.ready
-	}
 	w.adjust(ctx, scope)
 
 	var running sync.WaitGroup
-	running.Go(func() { w.maintain(ctx, scope, rescale) })
+	running.Go(func() { w.maintain(ctx) })
 	w.stop = func() {
 		cancel()
 		running.Wait()
-		for _, f := range w.followers {
-			f.stop()
-		}
-		if w.autoscalers != nil {
-			w.autoscalers.stop()
-		}
+		w.hub.Stop()
 	}
 	return w
 }
@@ -80,7 +93,14 @@ func (w *Watch) Snapshot(ctx context.Context) (*Snapshot, error) {
 	scope := w.scope
 	results := make([]listed, len(scope.Types))
 	for i, t := range scope.Types {
-		results[i] = w.followers[t].current()
+		results[i].Collection = scope.query(t)
+		w.followers[scope.follow(t)].Look(func(view View) {
+			if results[i].err = view.Err; view.Ready {
+				results[i].Objects = slices.Collect(view.Objects)
+			} else if view.Err == nil {
+				results[i].err = context.Canceled
+			}
+		})
 	}
 	w.mutex.Unlock()
 	identity, err := w.cluster.Identify(ctx)
@@ -90,78 +110,66 @@ func (w *Watch) Snapshot(ctx context.Context) (*Snapshot, error) {
 	return w.cluster.snapshot(identity, scope, results)
 }
 
-func (w *Watch) maintain(ctx context.Context, scope *Scope, rescale <-chan struct{}) {
-	tick := time.NewTicker(rediscoverEvery)
+func (w *Watch) maintain(ctx context.Context) {
+	tick := time.NewTicker(RediscoverEvery)
 	defer tick.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-rescale:
 		case <-tick.C:
-			// While the request cannot be resolved, the last scope stands, and its
-			// followers report what they cannot list.
-			if catalog, err := w.cluster.Discover(ctx); err == nil {
-				if next, err := catalog.Resolve(w.request); err == nil {
-					scope = next
-				}
+		}
+		// While the request cannot be resolved, the last scope stands, and its
+		// followers report what they cannot list.
+		if catalog, err := w.cluster.Discover(ctx); err == nil {
+			if scope, err := catalog.Resolve(w.request); err == nil {
+				w.adjust(ctx, scope)
 			}
 		}
-		w.adjust(ctx, scope)
 	}
 }
 
-// adjust starts and stops followers to fit scope, and starts anew those whose
-// objects have gained or lost an autoscaler.
+// adjust starts and stops followers to fit scope.
 func (w *Watch) adjust(ctx context.Context, scope *Scope) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	before := w.autoscaled
-	if w.autoscalers != nil {
-		if now := w.autoscalers.current(); now.err == nil {
-			w.autoscaled = targetsOf(now.Objects)
-		}
-	}
-	differs := w.scope == nil || !slices.Equal(w.scope.Omitted, scope.Omitted)
-	maps.DeleteFunc(w.followers, func(t manifest.Type, f *follower) bool {
-		if slices.Contains(scope.Types, t) && sameTargets(t, before, w.autoscaled) && sameTargets(t, w.autoscaled, before) {
-			return false
-		}
-		f.stop()
-		differs = true
-		return true
-	})
-
-	r := reader{cluster: w.cluster, scope: scope, autoscaled: w.autoscaled, progress: w.progress}
+	before := w.followers
+	w.followers = map[Query]*follower{}
 	var started []*follower
 	for _, t := range scope.Types {
-		if w.followers[t] == nil {
-			w.followers[t] = follow(ctx, r, scope.query(t), w.slots, func() { signal(w.changes) })
-			started = append(started, w.followers[t])
+		query := scope.follow(t)
+		if w.followers[query] = before[query]; before[query] == nil {
+			f := &follower{changes: w.changes, listed: make(chan struct{})}
+			f.Subscription = w.hub.Subscribe(query, f)
+			w.followers[query], started = f, append(started, f)
 		}
 	}
 	for _, f := range started {
-		<-f.ready
-		w.progress.Types.Add(1)
-	}
-	if w.scope = scope; differs {
-		signal(w.changes)
-	}
-}
-
-// sameTargets reports whether each target of type t in some is also in others.
-func sameTargets(t manifest.Type, some, others map[manifest.ID]bool) bool {
-	for id := range some {
-		if id.GroupKind == t.GroupKind() && !others[id] {
-			return false
+		select {
+		case <-f.listed:
+			w.progress.Types.Add(1)
+		case <-ctx.Done():
 		}
 	}
-	return true
+	for query, f := range before {
+		if w.followers[query] == nil {
+			f.Close()
+		}
+	}
+	if w.scope == nil || !slices.Equal(w.scope.Omitted, scope.Omitted) || !maps.Equal(before, w.followers) {
+		signal(w.changes)
+	}
+	w.scope = scope
 }
 
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+func (s *Scope) follow(t manifest.Type) Query {
+	c := s.query(t)
+	query := Query{Type: t, Namespace: c.Namespace, IncludeGenerated: s.request.IncludeGenerated}
+	if c.Selector != nil {
+		query.Selector = c.Selector.String()
 	}
+	if t.Scalable && s.autoscalers != nil {
+		query.autoscalers = *s.autoscalers
+	}
+	return query
 }

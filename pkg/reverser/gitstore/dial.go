@@ -1,0 +1,100 @@
+package gitstore
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	wire "github.com/go-git/go-git/v5/plumbing/transport"
+	"golang.org/x/net/proxy"
+)
+
+const (
+	dialTimeout = 30 * time.Second
+	// longestSilence leaves a server time for its hooks.
+	longestSilence = 2 * time.Minute
+)
+
+// impatientDialer makes connections that fail once the server falls silent.
+type impatientDialer struct {
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+func (d impatientDialer) Dial(network, address string) (net.Conn, error) {
+	return d.DialContext(context.Background(), network, address)
+}
+
+func (d impatientDialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := d.dial(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return impatientConn{conn}, nil
+}
+
+type impatientConn struct{ net.Conn }
+
+func (c impatientConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(longestSilence))
+	return c.Conn.Read(p)
+}
+
+func (c impatientConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(longestSilence))
+	return c.Conn.Write(p)
+}
+
+// impatientSSH poses as a proxy, which is the one way to give go-git's SSH a connection.
+var impatientSSH = sync.OnceValue(func() wire.ProxyOptions {
+	proxy.RegisterDialerType("impatient", func(*url.URL, proxy.Dialer) (proxy.Dialer, error) { return impatientDialer{proxy.Dial}, nil })
+	return wire.ProxyOptions{URL: "impatient://direct"}
+})
+
+// newHTTPTransport trusts ca besides the system's certificates.
+func newHTTPTransport(ca string) *http.Transport {
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: impatientDialer{(&net.Dialer{}).DialContext}.DialContext,
+		TLSHandshakeTimeout: dialTimeout, IdleConnTimeout: time.Minute,
+	}
+	if ca != "" {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			roots = x509.NewCertPool()
+		}
+		roots.AppendCertsFromPEM([]byte(ca))
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	return transport
+}
+
+// openSession returns when ctx ends, which opening an SSH session does not.
+func openSession[S wire.Session](ctx context.Context, open func() (S, error)) (none S, _ error) {
+	type opened struct {
+		session S
+		err     error
+	}
+	done := make(chan opened)
+	go func() {
+		session, err := open()
+		select {
+		case done <- opened{session, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = session.Close()
+			}
+		}
+	}()
+	select {
+	case o := <-done:
+		return o.session, o.err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

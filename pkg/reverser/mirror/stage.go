@@ -1,0 +1,109 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
+	"github.com/agentlab/agentlab/pkg/reverser/manifest"
+	"github.com/agentlab/agentlab/pkg/reverser/source"
+)
+
+// Change is what is known of a cluster, to be made one commit.
+type Change struct {
+	*source.Snapshot
+	// Partial says that the collections hold only some objects, so that nothing
+	// follows from an absence. Such a change costs what it holds, not what the folder does.
+	Partial bool
+	// Deleted are the objects that were seen to go.
+	Deleted map[manifest.ID]manifest.Type
+	// Untouched are the objects whose documents must stay as they are.
+	Untouched map[manifest.ID]bool
+	// Applied is a commit, or zero. What others have changed since then has yet to
+	// reach the cluster, and stays as it is.
+	Applied gitstore.Hash
+
+	By Attribution
+	// Describe, if set, gives the message in place of By.
+	Describe func(*Result) string
+	Signer   ssh.Signer
+	// AllowEmpty makes a commit even if no file changes.
+	AllowEmpty bool
+}
+
+// Stage makes at most one commit, which waits in the repository for a Push.
+func (m *Mirror) Stage(ctx context.Context, change Change) (*Result, error) {
+	f, err := m.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.checkCluster(ctx, f, change.Cluster); err != nil {
+		return nil, err
+	}
+	p, err := m.plan(ctx, f, &change, m.options.Prune, m.repo.Uncommitted)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.checkPruning(f, p.result); err != nil {
+		return nil, err
+	}
+	if p.result.DryRun = m.options.DryRun; p.result.DryRun || len(p.edits) == 0 && !change.AllowEmpty {
+		return p.result, nil
+	}
+	if change.Describe != nil {
+		change.By.Message = change.Describe(p.result)
+	}
+	commit, err := m.repo.Stage(gitstore.Commit{
+		Parent: f.commit, Edits: p.edits, Author: change.By.Author, Committer: change.By.Committer, Signer: change.Signer,
+		Message: message(change.By.Message, p.result),
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.checked, _ = m.repo.Folder(commit, f.prefix)
+	m.checkedFor, p.result.Commit = change.Cluster, commit.String()
+	return p.result, nil
+}
+
+// spareUnapplied gives up the steps that would undo what others have committed
+// since applied. If that is not in the recent history, there is no telling.
+func (m *Mirror) spareUnapplied(ctx context.Context, f *folder, applied gitstore.Hash, steps []step) error {
+	if applied.IsZero() {
+		return nil
+	}
+	var foreign []gitstore.Entry
+	found := false
+	err := m.repo.Search(ctx, f.commit, gitstore.Recent, func(c gitstore.Entry) bool {
+		found = c.Hash == applied
+		if dir, _, _ := recordIn(c.Message); !found && dir != m.options.Path && len(c.Parents) > 0 {
+			foreign = append(foreign, c)
+		}
+		return found
+	})
+	if err != nil || !found {
+		return err
+	}
+	theirs := map[string]bool{}
+	for _, c := range foreign {
+		// A merge's other side may go back further than applied.
+		changes, err := m.repo.Changes(c.Parents[0], c.Hash, f.dir())
+		if err != nil && !errors.Is(err, gitstore.ErrNotFetched) {
+			return err
+		}
+		for name, file := range changes {
+			if strings.HasPrefix(name, f.prefix) && f.files[name].Hash == file.Hash {
+				theirs[name] = true
+			}
+		}
+	}
+	// An object that was mirrored and has no document lost it in one of those files.
+	for i := range steps {
+		if s := &steps[i]; s.writes() && (theirs[s.path] && !s.joins || s.action == add && len(theirs) > 0 && f.ledger.objects[s.id]) {
+			s.action, s.reason = skip, "changed in Git, and yet to be applied"
+		}
+	}
+	return nil
+}

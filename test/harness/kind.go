@@ -41,9 +41,12 @@ func KindShell(t testing.TB, shared bool) *Shell {
 func kindEnv() []string {
 	home, _ := os.UserHomeDir() // An engine that needs one says so.
 	env := []string{
-		"DOCKER_CONFIG=" + filepath.Join(home, ".docker"),
 		"XDG_CONFIG_HOME=" + filepath.Join(home, ".config"),
 		"XDG_DATA_HOME=" + filepath.Join(home, ".local", "share"),
+	}
+	// Podman reads this too, and fails if it is missing.
+	if _, err := os.Stat(filepath.Join(home, ".docker", "config.json")); err == nil {
+		env = append(env, "DOCKER_CONFIG="+filepath.Join(home, ".docker"))
 	}
 	for _, variable := range os.Environ() {
 		if slices.ContainsFunc([]string{"DOCKER_", "CONTAINER", "KIND_", "XDG_", "DBUS_", "AGENTLAB_NODE_IMAGE="}, func(prefix string) bool {

@@ -171,11 +171,14 @@ func Likeness(bound, other Subject) (Difference, string) {
 
 // Nearest returns the subject of a binding that is most like this one, if any is.
 func (p *Policy) Nearest(subject Subject) (nearest Subject, ok bool) {
+	distance := func(bound Subject) int {
+		return levenshtein.ComputeDistance(bound.holder().name, subject.holder().name)
+	}
 	for _, bound := range p.Subjects() {
 		switch differs, _ := Likeness(bound, subject); {
 		case differs == InSubject:
 			return bound, true
-		case differs == InSpelling && !ok:
+		case differs == InSpelling && (!ok || distance(bound) < distance(nearest)):
 			nearest, ok = bound, true
 		}
 	}

@@ -118,6 +118,11 @@ func (c *Cluster) checkSpelling(as *access.Impersonation) error {
 		if len(policy.Naming(name)) > 0 || name.IsEverybody() || slices.ContainsFunc(c.people(), func(p person) bool { return name.Includes(p.User) }) {
 			continue
 		}
+		for _, p := range c.people() {
+			if differs, _ := rbac.Likeness(rbac.User(p.Name), name); differs != "" && name.Kind == "User" || name == rbac.User(p.name) {
+				return fmt.Errorf("no binding names the %s; did you mean user: %s, of the lab? If not, add unbound: true", name, p.name)
+			}
+		}
 		if near, ok := policy.Nearest(name); ok {
 			return fmt.Errorf("no binding names the %s; did you mean the %s? If not, add unbound: true", name, near)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/access"
+	"github.com/agentlab/agentlab/pkg/access/rbac"
 	"github.com/agentlab/agentlab/pkg/check"
 )
 
@@ -64,6 +65,20 @@ func (p *planner) note(text string) {
 	}
 }
 
+// noteStranger says when an entry's refusals may hold only because nobody has
+// heard of its subject.
+func (p *planner) noteStranger(entry access.Entry) {
+	if entry.As == nil || entry.As.Unbound || entry.As.User == rbac.Anonymous {
+		return
+	}
+	policy, err := p.Policy()
+	if err == nil && !slices.ContainsFunc(policy.Of(rbac.Impersonated(*entry.As)), func(link rbac.Link) bool {
+		return !link.Subject.IsEverybody() || slices.Contains(entry.As.Groups, link.Subject.Name)
+	}) {
+		p.note(fmt.Sprintf("no binding names %s, who therefore has only what everybody has; impersonating a user does not bring their groups", entry.Subject()))
+	}
+}
+
 // meetAll returns each entry's party, or why its subject is unknown.
 func (p *planner) meetAll(ctx context.Context, entries []access.Entry) (parties []*Party, unknown []error, err error) {
 	type resolved struct {
@@ -82,6 +97,7 @@ func (p *planner) meetAll(ctx context.Context, entries []access.Entry) (parties 
 		}
 		if r.err == nil && (len(entry.Cannot) > 0 || entry.NothingElse) {
 			r.err = p.checkSpelling(entry.As)
+			p.noteStranger(entry)
 		}
 		unknown = append(unknown, entry.ErrorAt(entry.SubjectKey(), r.err))
 	}

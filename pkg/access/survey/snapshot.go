@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentlab/agentlab/pkg/access"
 	"github.com/agentlab/agentlab/pkg/access/rbac"
 )
 
 // Snapshot words what RBAC grants today as expectations, which fail when one of
-// its subjects gains or loses anything. It is of party alone, unless that is nil.
+// its subjects gains or loses anything. It is of subject alone, if party is theirs.
 // With system, it includes the parts of Kubernetes itself.
 func (c *Cluster) Snapshot(subject access.Subject, party *Party, system bool) (document access.Document, notes []string, err error) {
 	policy, err := c.Policy()
@@ -61,17 +62,25 @@ func (c *Cluster) Snapshot(subject access.Subject, party *Party, system bool) (d
 
 // leanest drops each grant that another includes.
 func leanest(grants []access.Question) []access.Question {
-	set := make(map[access.Question]bool, len(grants))
+	set, wildcards := make(map[access.Question]bool, len(grants)), map[string][]access.Question{}
 	for _, q := range grants {
-		set[q] = true
+		if set[q] = true; strings.Contains(q.Verb+q.Group+q.Resource+q.URL, access.Any) {
+			wildcards[q.Namespace] = append(wildcards[q.Namespace], q)
+		}
 	}
 	return slices.DeleteFunc(grants, func(q access.Question) bool {
-		everything, unnamed, everyVerb, everywhere := access.Everything(q.Namespace), q, q, q
-		unnamed.Name, everyVerb.Verb, everywhere.Namespace = "", access.Any, ""
-		wider := []access.Question{everyVerb}
-		if q.URL == "" {
-			wider = append(wider, access.Everything(""), everything, unnamed, everywhere)
+		for _, namespace := range []string{q.Namespace, ""} {
+			wider := q
+			wider.Namespace = namespace
+			for _, wider.Name = range []string{q.Name, ""} {
+				if wider != q && set[wider] {
+					return true
+				}
+			}
+			if slices.ContainsFunc(wildcards[namespace], func(w access.Question) bool { return w != q && access.Allows(w.Rule(), q) }) {
+				return true
+			}
 		}
-		return slices.ContainsFunc(wider, func(w access.Question) bool { return w != q && set[w] })
+		return false
 	})
 }

@@ -68,13 +68,42 @@ type place struct {
 	rules       access.Rules
 }
 
+// widest returns a question whose yes is also one to p's, and which many places
+// share. RBAC has no denials, but another authorizer may.
+func (p place) widest() access.Question {
+	everyVerb := p.question
+	everyVerb.Verb = access.Any
+	for _, q := range []access.Question{access.Everything(p.question.Namespace), everyVerb} {
+		if !p.rules.Incomplete && (q.URL == "") == (p.question.URL == "") && p.rules.Allow(q) {
+			return q
+		}
+	}
+	return p.question
+}
+
 func (m *Matrix) fill(ctx context.Context, places []place) error {
-	extents, err := access.Each(ctx, places, func(ctx context.Context, p place) (access.Extent, error) {
+	type key struct {
+		asker *access.Asker
+		access.Question
+	}
+	var distinct []place
+	index, answeredBy := map[key]int{}, make([]int, len(places))
+	for i, p := range places {
+		p.question = p.widest()
+		at, ok := index[key{p.asker, p.question}]
+		if !ok {
+			at = len(distinct)
+			index[key{p.asker, p.question}], distinct = at, append(distinct, p)
+		}
+		answeredBy[i] = at
+	}
+	extents, err := access.Each(ctx, distinct, func(ctx context.Context, p place) (access.Extent, error) {
 		return p.asker.Extent(ctx, p.question, p.rules)
 	})
 	for i, p := range places {
-		verdict := Verdict{Verb: p.question.Verb, Allowed: extents[i].Allowed, Reason: extents[i].Reason}
-		for _, part := range extents[i].Parts {
+		extent := extents[answeredBy[i]]
+		verdict := Verdict{Verb: p.question.Verb, Allowed: extent.Allowed, Reason: extent.Reason}
+		for _, part := range extent.Parts {
 			name := part.Name
 			if p.question.Name = name; part != p.question {
 				name = part.String()

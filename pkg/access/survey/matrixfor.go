@@ -83,6 +83,9 @@ func (c *Cluster) MatrixFor(ctx context.Context, line access.Line, party *Party,
 	for _, namespace := range namespaces {
 		m.Columns = append(m.Columns, cmp.Or(namespace, "(cluster-wide)"))
 	}
+	if m.Notes, err = c.rbacOnly("subjects and namespaces that it alone opens are not shown"); err != nil {
+		return m, err
+	}
 	var places []place
 	for i, row := range rows {
 		m.Rows = append(m.Rows, m.newRow(row.String()))
@@ -92,13 +95,11 @@ func (c *Cluster) MatrixFor(ctx context.Context, line access.Line, party *Party,
 		}
 		for j, namespace := range namespaces {
 			rules := policy.Rules(row.user, cmp.Or(namespace, questions[0].Namespace))
+			rules.Incomplete = len(m.Notes) > 0
 			for _, q := range questions {
 				places = append(places, place{i, j, c.Catalog.In(q, namespace), asker, rules})
 			}
 		}
-	}
-	if m.Notes, err = c.rbacOnly("what it alone allows is not shown"); err != nil {
-		return m, err
 	}
 	return m, m.fill(ctx, places)
 }

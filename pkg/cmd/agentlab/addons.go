@@ -8,5 +8,5 @@ import (
 
 // addonCommands returns the commands that add-ons bring.
 func addonCommands(io streams) []*cobra.Command {
-	return []*cobra.Command{newOpen(io), configstream.NewCommand(io)}
+	return []*cobra.Command{newAgents(io), newChat(io), newOpen(io), configstream.NewCommand(io)}
 }

@@ -21,6 +21,9 @@ func newTenantsTest(io streams) *cobra.Command {
 		Long: `Prove the tenant model as each of the lab's people, by access reviews and by real requests.
 It judges the cluster as it is. Its writes are dry runs, so it stores and repairs nothing.
 
+With the platform add-on it goes on to prove the agents service, the MCP gateway and the portal.
+Those stages make objects of their own, and remove them.
+
 With --discover it needs no lab: it finds a cluster's tenants by their label and their members
 by their RoleBindings, and impersonates each member in every other tenant.`,
 		Example: `  kubectl agentlab up --tenants
@@ -29,6 +32,7 @@ by their RoleBindings, and impersonates each member in every other tenant.`,
 		Args: cobra.NoArgs,
 	}
 	flags := addCheckFlags(cmd)
+	stages := addStageFlags(cmd)
 	var discovery tenancy.Discovery
 	discover := cmd.Flags().Bool("discover", false, "Find the tenants and their members in the cluster")
 	cmd.Flags().StringVar(&discovery.Label, "label", "", "With --discover: the `key` whose value names a namespace's tenant, or KEY=VALUE if each namespace is one (default: the lab's organizationLabel)")
@@ -39,18 +43,28 @@ by their RoleBindings, and impersonates each member in every other tenant.`,
 		if !*discover && (discovery.Label != "" || len(discovery.Shared)+len(discovery.Except) > 0) {
 			return errors.New("--label, --shared and --except need --discover")
 		}
+		if *discover && stages.given() {
+			return errors.New("an endpoint is proved as the lab's people, so it cannot go with --discover")
+		}
 		flags.tenants = flags.tenants || flags.ephemeral && !*discover
 		return flags.run(cmd.Context(), io, func(ctx context.Context, start time.Time, t *target.Target, cluster *survey.Cluster) (check.Report, error) {
 			if *discover {
 				return tenancy.Discover(ctx, start, cluster, discovery)
 			}
-			return proveTenants(ctx, io, start, t, cluster)
+			report, err := proveTenants(ctx, start, cluster)
+			if err != nil {
+				return report, err
+			}
+			more, err := stages.run(ctx, io, t)
+			whole := check.NewReport(start, append(report.Results, more...), report.Notes...)
+			whole.Target, whole.Identities = report.Target, report.Identities
+			return whole, err
 		})
 	}
 	return cmd
 }
 
-func proveTenants(ctx context.Context, _ streams, start time.Time, _ *target.Target, cluster *survey.Cluster) (report check.Report, err error) {
+func proveTenants(ctx context.Context, start time.Time, cluster *survey.Cluster) (report check.Report, err error) {
 	c, _, err := cluster.People()
 	if err != nil {
 		return report, fmt.Errorf("%w\nWith no lab, --discover finds the cluster's own tenants", err)

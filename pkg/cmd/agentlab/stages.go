@@ -1,0 +1,147 @@
+package agentlab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentlab/agentlab/pkg/check"
+	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
+	"github.com/agentlab/agentlab/pkg/cmd/services/handoff"
+	"github.com/agentlab/agentlab/pkg/lab"
+	"github.com/agentlab/agentlab/pkg/lab/config"
+	"github.com/agentlab/agentlab/pkg/platform/platformapi"
+	"github.com/agentlab/agentlab/pkg/platform/proof"
+	"github.com/agentlab/agentlab/pkg/tenancy/model"
+)
+
+// stageFlags aim the stages of tenants-test that prove the platform's services.
+type stageFlags struct {
+	cmd                        *cobra.Command
+	agents, mcp, portal, model string
+}
+
+func addStageFlags(cmd *cobra.Command) *stageFlags {
+	f := &stageFlags{cmd: cmd}
+	add := func(into *string, name, path, usage string) {
+		cmd.Flags().Func(name, usage, func(value string) (err error) {
+			*into, err = endpointURL(value, path)
+			return err
+		})
+	}
+	add(&f.agents, "agents-endpoint", "", "`URL` of the agents service to prove (default: the platform add-on's)")
+	add(&f.mcp, "mcp-endpoint", platformapi.MCPPath, "`URL` of the MCP gateway to prove (default: the platform add-on's)")
+	add(&f.portal, "portal-endpoint", "", "`URL` of the portal to prove (default: the platform add-on's)")
+	add(&f.model, "model-endpoint", "", "`URL` of the scripted model behind --agents-endpoint, which counts the turns")
+	return f
+}
+
+// given reports whether the user aimed any stage.
+func (f *stageFlags) given() bool { return cmp.Or(f.agents, f.mcp, f.portal, f.model) != "" }
+
+// endpointURL takes a bare HOST:PORT for plain HTTP only on loopback, since
+// people's tokens go there.
+func endpointURL(value, usualPath string) (string, error) {
+	bare := !strings.Contains(value, "://")
+	if bare {
+		value = "https://" + value
+	}
+	parsed, err := url.Parse(value)
+	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return "", errors.New("give a URL like https://HOST:PORT")
+	}
+	if address, _ := netip.ParseAddr(parsed.Hostname()); bare && (address.IsLoopback() || parsed.Hostname() == "localhost") {
+		parsed.Scheme = "http"
+	}
+	parsed.Path = cmp.Or(strings.TrimRight(parsed.Path, "/"), usualPath)
+	return parsed.String(), nil
+}
+
+// run returns a result for every stage, also for one that does not run.
+func (f *stageFlags) run(ctx context.Context, io streams, t *target.Target) ([]check.Result, error) {
+	var job handoff.Proof
+	if err := f.aim(t, &job); err != nil {
+		return nil, err
+	}
+	if cmp.Or(job.Agents, job.MCP, job.Portal) == "" {
+		why := fmt.Sprintf("it has no endpoint; 'kubectl agentlab install %s' adds one", platformapi.Addon)
+		return []check.Result{proof.Skipped("agents", why), proof.Skipped("MCP", why), proof.Skipped("portal", why)}, nil
+	}
+	people, err := t.People(ctx)
+	if err != nil {
+		return nil, err
+	}
+	job.Issuer, job.Model = people.IssuerURL(), people.Config.Model()
+	if job.CA, err = os.ReadFile(people.Folder.CA()); err != nil {
+		return nil, err
+	}
+	if job.People, err = signIn(ctx, people); err != nil {
+		return nil, err
+	}
+	var results []check.Result
+	err = handoff.Ask(ctx, handoff.ProveCommand, job, &results, io.ErrOut)
+	return results, err
+}
+
+func (f *stageFlags) aim(t *target.Target, job *handoff.Proof) error {
+	job.Kubeconfig, _ = f.cmd.Flags().GetString("kubeconfig")
+	job.Context, _ = f.cmd.Flags().GetString("context")
+	if t.Lab != nil {
+		job.Kubeconfig, job.Context = t.Lab.Folder.Kubeconfig(), t.Lab.Name()
+		endpoints, err := t.Lab.Endpoints()
+		if err != nil {
+			return err
+		}
+		own := func(name, path string) string {
+			if endpoints[name] == "" {
+				return ""
+			}
+			return "http://" + endpoints[name] + path
+		}
+		job.Agents, job.MCP = own(platformapi.AgentsEndpoint, ""), own(platformapi.MCPEndpoint, platformapi.MCPPath)
+		job.Portal, job.ScriptedModel = own(platformapi.PortalEndpoint, ""), own(platformapi.ModelEndpoint, "")
+	}
+	// The lab's model would count no turn of another service, and so prove nothing.
+	if f.agents != "" && f.agents != job.Agents {
+		job.ScriptedModel = ""
+	}
+	job.Agents, job.MCP = cmp.Or(f.agents, job.Agents), cmp.Or(f.mcp, job.MCP)
+	job.Portal, job.ScriptedModel = cmp.Or(f.portal, job.Portal), cmp.Or(f.model, job.ScriptedModel)
+	return nil
+}
+
+// signIn takes one person for each set of groups of which the model says everything.
+func signIn(ctx context.Context, l *lab.Lab) ([]proof.Person, error) {
+	var people []proof.Person
+	seen := map[string]bool{}
+	for _, user := range l.Config.Users {
+		groups := strings.Join(slices.Sorted(slices.Values(user.Groups)), " ")
+		if !seen[groups] && isModelled(user) {
+			people = append(people, proof.Person{Name: user.Username, Email: user.Email, Password: user.Password, Groups: user.Groups})
+			seen[groups] = true
+		}
+	}
+	signIns, ctx := errgroup.WithContext(ctx)
+	for i := range people {
+		signIns.Go(func() error {
+			token, err := l.Token(ctx, people[i].Name)
+			people[i].Token = token.Raw
+			return err
+		})
+	}
+	return people, signIns.Wait()
+}
+
+func isModelled(user config.User) bool {
+	return slices.Contains(user.Groups, model.PlatformAdmins) ||
+		!slices.ContainsFunc(user.Groups, func(group string) bool { return !slices.Contains(model.Groups(), group) })
+}

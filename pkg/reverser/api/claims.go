@@ -162,7 +162,7 @@ type Operation struct {
 	Commit string `json:"commit,omitempty"`
 	// What tells the applier's answer to this request from its others.
 	Token string `json:"token,omitempty"`
-	// The commit that the applier reports, which may be a later one.
+	// The last commit that the applier reported as applied, which may be a later one.
 	AppliedRevision string `json:"appliedRevision,omitempty"`
 }
 

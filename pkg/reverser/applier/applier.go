@@ -36,7 +36,7 @@ type tool interface {
 	// apply has commit applied, and returns the commit that the tool reports.
 	apply(ctx context.Context, a *Applier, r request) (string, error)
 	// marks says whether labels and annotations are those that the tool puts on what this applier applies.
-	marks(name types.NamespacedName, labels, annotations map[string]string) bool
+	marks(name types.NamespacedName, labels, annotations Keyed) bool
 	// fieldManager is the name under which the tool writes objects.
 	fieldManager() string
 }

@@ -89,9 +89,9 @@ func applicationAt(client dynamic.Interface, name types.NamespacedName) object {
 
 func (argoCD) fieldManager() string { return "argocd-controller" }
 
-func (argoCD) marks(name types.NamespacedName, _, annotations map[string]string) bool {
+func (argoCD) marks(name types.NamespacedName, _, annotations Keyed) bool {
 	// Outside Argo CD's own namespace, an Application goes by NAMESPACE_NAME.
-	instance, _, _ := strings.Cut(annotations[argoTrackingID], ":")
+	instance, _, _ := strings.Cut(annotations.Get(argoTrackingID), ":")
 	return instance == name.Name || instance == name.Namespace+"_"+name.Name
 }
 

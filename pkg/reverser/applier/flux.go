@@ -3,6 +3,7 @@ package applier
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -75,8 +76,8 @@ func kustomizationAt(client dynamic.Interface, name types.NamespacedName) object
 
 func (flux) fieldManager() string { return "kustomize-controller" }
 
-func (flux) marks(name types.NamespacedName, labels, _ map[string]string) bool {
-	return labels[fluxName] == name.Name && labels[fluxNamespace] == name.Namespace
+func (flux) marks(name types.NamespacedName, labels, _ Keyed) bool {
+	return labels.Get(fluxName) == name.Name && labels.Get(fluxNamespace) == name.Namespace
 }
 
 func (flux) survey(read snapshot) (survey, error) {
@@ -171,6 +172,8 @@ func (f flux) apply(ctx context.Context, a *Applier, r request) (applied string,
 
 // fetch returns when the GitRepository has the commit, or has fetched since it was pushed.
 func fetch(ctx context.Context, source object, r request) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, errors.New("it has not fetched the commit; check that Flux's source controller runs"))
+	defer cancel()
 	stamped := false
 	return source.until(ctx, func(read snapshot) (bool, error) {
 		repository, err := decode[gitRepository](read)

@@ -19,9 +19,12 @@ type Sighting struct {
 	Listed, Deleted bool
 	// Changed says that what would be mirrored differs from the sighting before.
 	Changed             bool
-	Labels, Annotations map[string]string
+	Labels, Annotations Keyed
 	Managers            []metav1.ManagedFieldsEntry
 }
+
+// Keyed is labels or annotations.
+type Keyed interface{ Get(key string) string }
 
 // Gate decides what one target mirrors. The applier's own writes do not pass: they
 // come from Git, so mirroring them could only make a loop or undo a newer edit.
@@ -44,9 +47,9 @@ func (k *Keeper) NewGate() *Gate { return &Gate{keeper: k, last: map[ObjectID]ve
 func (g *Gate) Admit(s Sighting) bool {
 	k := g.keeper
 	a := k.Plan().Applier
-	marked := s.Labels[fluxName] != "" || s.Labels[fluxHelmName] != "" || s.Annotations[argoTrackingID] != ""
+	marked := s.Labels.Get(fluxName) != "" || s.Labels.Get(fluxHelmName) != "" || s.Annotations.Get(argoTrackingID) != ""
 	// A held applier in Git would stay stopped for good.
-	if marked && !a.tool.marks(a.name, s.Labels, s.Annotations) || s.Annotations[HeldByAnnotation] != "" {
+	if marked && !a.tool.marks(a.name, s.Labels, s.Annotations) || s.Annotations.Get(HeldByAnnotation) != "" {
 		return false
 	}
 

@@ -13,8 +13,12 @@ import (
 const (
 	// lookEvery is how soon a manual resume is undone.
 	lookEvery = 10 * time.Second
+	// Nobody looks during a flush and a fetch, so with lookEvery they stay under a minute.
+	flushTimeout, fetchTimeout = 20 * time.Second, 25 * time.Second
 	// applyTimeout is twice the time that Flux gives health checks by default.
 	applyTimeout = 10 * time.Minute
+	// refusedPause is how soon a mended applier, or a new right, is noticed.
+	refusedPause = 3 * time.Second
 	// applyGap keeps two applies out of one second, by which a Gate tells their writes apart.
 	applyGap     = 1100 * time.Millisecond
 	longestRetry = 5 * time.Minute
@@ -38,7 +42,6 @@ type State struct {
 	// Looked is false until the first attempt to hold has ended, and HoldErr says why the last one failed.
 	Looked  bool
 	HoldErr error
-	Source  Source
 	// Held says that the applier is stopped for this claim, and Idle that it has also finished its last run.
 	Held, Idle   bool
 	WasSuspended bool
@@ -73,12 +76,13 @@ type Keeper struct {
 	overwritten time.Time
 }
 
-// NewKeeper continues from a claim's status. It calls changed, which must not wait, when State may differ.
-func NewKeeper(plan Plan, last api.ClaimStatus, changed func()) *Keeper {
-	k := &Keeper{changed: changed, wake: make(chan struct{}, 1), plan: plan, edited: map[ObjectID]edit{}, wanted: api.ForCatchUp}
+// NewKeeper continues from a claim's status. It calls changed, which must not
+// wait, when State may differ. Call Replan before anything else.
+func NewKeeper(last api.ClaimStatus, changed func()) *Keeper {
+	k := &Keeper{changed: changed, wake: make(chan struct{}, 1), edited: map[ObjectID]edit{}, wanted: api.ForCatchUp}
 	k.interrupted, k.state.RepairPending = last.RepairPending, last.RepairPending
 	if last.Operation != nil {
-		k.state.Operation = *last.Operation
+		k.state.Operation, k.state.Applied = *last.Operation, last.Operation.AppliedRevision
 		if Applying(k.state.Operation) {
 			k.interrupted, k.state.Operation.Phase = true, api.OperationUnresolved
 		}
@@ -91,15 +95,17 @@ func Applying(o api.Operation) bool {
 	return o.Phase == api.OperationRequested || o.Phase == api.OperationRunning || o.Phase == api.OperationSettling
 }
 
-// Replan takes effect at the next look.
+// Replan takes effect at once, or after the apply that is running. One that failed is tried again.
 func (k *Keeper) Replan(plan Plan) {
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.plan = plan
+	if k.plan = plan; k.state.ApplyErr != nil {
+		k.due = time.Now()
+	}
+	k.mu.Unlock()
+	k.look()
 }
 
-// Look has the applier and its source checked again now.
-func (k *Keeper) Look() {
+func (k *Keeper) look() {
 	select {
 	case k.wake <- struct{}{}:
 	default:
@@ -139,7 +145,7 @@ func (k *Keeper) wantIn(reason api.OperationReason, delay time.Duration) {
 		k.wanted = reason
 	}
 	k.mu.Unlock()
-	k.Look()
+	k.look()
 }
 
 func (k *Keeper) update(change func(*State)) {
@@ -174,6 +180,8 @@ func (k *Keeper) Run(ctx context.Context) {
 			if pause = min(pause, wait); !k.State().Idle {
 				pause = min(pause, time.Second)
 			}
+		} else {
+			pause = refusedPause
 		}
 		sleep(ctx, pause, k.wake)
 	}
@@ -218,10 +226,10 @@ func (k *Keeper) hold(ctx context.Context, plan Plan) error {
 		s.Looked, s.HoldErr = true, err
 		switch {
 		case err == nil:
-			s.Source, s.Held, s.Idle, s.WasSuspended = source, true, held.idle, held.foundAs == held.value
+			s.Held, s.Idle, s.WasSuspended = true, held.idle, held.foundAs == held.value
 			s.Applied = cmp.Or(s.Applied, held.applied)
 		case released:
-			s.Source, s.Held = source, false
+			s.Held = false
 		}
 	})
 	return err
@@ -231,16 +239,19 @@ func (k *Keeper) apply(ctx context.Context, plan Plan, reason api.OperationReaso
 	a, began := plan.Applier, time.Now()
 	timed, cancel := context.WithTimeoutCause(ctx, applyTimeout, errUnresolved)
 	defer cancel()
-	operation := api.Operation{Phase: api.OperationRequested, Reason: reason, Token: newToken()}
+	operation := api.Operation{Phase: api.OperationRequested, Reason: reason, Token: newToken(), AppliedRevision: k.State().Applied}
 	enter := func(phase api.OperationPhase) {
 		operation.Phase = phase
 		k.update(func(s *State) { s.Operation, k.running = operation, k.running || phase == api.OperationRunning })
 	}
 
 	enter(api.OperationRequested)
+	flushing, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	var applied string
 	var err error
-	if operation.Commit, err = plan.Flush(timed); err == nil {
-		operation.AppliedRevision, err = a.tool.apply(timed, a, request{operation.Commit, operation.Token, plan.MayUse, func() { enter(api.OperationRunning) }})
+	if operation.Commit, err = plan.Flush(flushing); err == nil {
+		applied, err = a.tool.apply(timed, a, request{operation.Commit, operation.Token, plan.MayUse, func() { enter(api.OperationRunning) }})
 		enter(api.OperationSettling)
 		// Also when the process is stopping, which must not leave the applier loose.
 		settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
@@ -250,7 +261,7 @@ func (k *Keeper) apply(ctx context.Context, plan Plan, reason api.OperationReaso
 
 	switch {
 	case err == nil:
-		operation.Phase = api.OperationSucceeded
+		operation.Phase, operation.AppliedRevision = api.OperationSucceeded, applied
 	case errors.Is(err, errUnresolved) || ctx.Err() != nil:
 		operation.Phase = api.OperationUnresolved
 	default:

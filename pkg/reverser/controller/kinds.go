@@ -32,6 +32,8 @@ func kinds() []kind {
 		{gitTargetKind, &api.GitTarget{}, func() client.ObjectList { return &api.GitTargetList{} }},
 		{watchRuleKind, &api.WatchRule{}, func() client.ObjectList { return &api.WatchRuleList{} }},
 		{clusterWatchRuleKind, &api.ClusterWatchRule{}, func() client.ObjectList { return &api.ClusterWatchRuleList{} }},
+		{api.FluxClaimKind, &api.FluxClaim{}, func() client.ObjectList { return &api.FluxClaimList{} }},
+		{api.ArgoCDClaimKind, &api.ArgoCDClaim{}, func() client.ObjectList { return &api.ArgoCDClaimList{} }},
 	}
 }
 

@@ -73,6 +73,7 @@ func (c *controller) makePlan(ctx context.Context) error {
 	}
 	next := plan.Make(in)
 	c.checks.sweep()
+	c.followClaims(next)
 	c.give(next)
 	c.plan.Store(next)
 	for _, planned := range c.hooks.planned {

@@ -54,6 +54,8 @@ func (c *controller) read(ctx context.Context, in *plan.Input) error {
 			in.WatchRules = append(in.WatchRules, o)
 		case *api.ClusterWatchRule:
 			in.ClusterWatchRules = append(in.ClusterWatchRules, o)
+		case api.Claim:
+			in.Claims = append(in.Claims, o)
 		}
 	}
 	return nil

@@ -165,6 +165,10 @@ func (c *controller) judge(object api.Object) *verdict {
 		if r := p.Rules[name]; r != nil && planned(r.Object) {
 			return c.judgeRule(r, &o.Status)
 		}
+	case api.Claim:
+		if claim := p.Claims[plan.ClaimKey{Kind: o.Terms().Kind, NamespacedName: name}]; claim != nil && planned(claim.Object) {
+			return c.judgeClaim(claim, o.State())
+		}
 	}
 	return nil
 }

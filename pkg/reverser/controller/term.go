@@ -44,6 +44,7 @@ type controller struct {
 	plan    atomic.Pointer[plan.Plan]
 	planner planner
 	reports reports
+	claims  claims
 }
 
 func (p *process) term(ctx context.Context) error {
@@ -71,6 +72,7 @@ func (p *process) term(ctx context.Context) error {
 		return err
 	}
 	c.checks = newChecks(c.replan)
+	c.addClaims()
 
 	// After a lost lease the manager does not wait for what it runs.
 	var leading sync.Mutex
@@ -147,6 +149,7 @@ func (c *controller) lead(ctx context.Context) error {
 	c.planner.stop()
 	c.requests.running.Wait()
 	c.checks.wait()
+	c.claims.running.Wait()
 	c.log.Info("stopped")
 	return err
 }

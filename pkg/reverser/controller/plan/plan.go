@@ -31,6 +31,7 @@ type Input struct {
 	GitTargets        []*api.GitTarget
 	WatchRules        []*api.WatchRule
 	ClusterWatchRules []*api.ClusterWatchRule
+	Claims            []api.Claim
 
 	Checks Checks
 	// Previous is the plan that runs now. What it runs goes on while a check is unanswered.
@@ -74,7 +75,8 @@ type Plan struct {
 	KubeProviders map[types.NamespacedName]*KubeProvider
 	GitTargets    map[types.NamespacedName]*GitTarget
 	// Rules has both kinds. A ClusterWatchRule has no namespace.
-	Rules map[types.NamespacedName]*Rule
+	Rules  map[types.NamespacedName]*Rule
+	Claims map[ClaimKey]*Claim
 
 	namespaces map[string]map[string]string
 }
@@ -97,6 +99,7 @@ func Make(in Input) *Plan {
 	p.addKubeProviders(in)
 	p.addGitTargets(in)
 	p.addRules(in)
+	p.addClaims(in)
 	for _, t := range p.GitTargets {
 		t.assemble()
 	}

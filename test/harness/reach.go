@@ -23,6 +23,8 @@ func Serve(t testing.TB, lab folder.Folder, handler http.Handler) string {
 		gateway, err := exec.Command(string(node.Engine), "inspect", "--format={{.NetworkSettings.Networks.kind.Gateway}}", node.Container()).Output()
 		Must(t, err)
 		host = strings.TrimSpace(string(gateway))
+		// kind's network plugin does this. The offline node has another, and this machine no route to its pods.
+		Must(t, exec.Command(string(node.Engine), "exec", node.Container(), "iptables", "-t", "nat", "-A", "POSTROUTING", "-d", host, "-j", "MASQUERADE").Run())
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 	Must(t, err)

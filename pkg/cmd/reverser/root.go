@@ -20,6 +20,9 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root.AddCommand(
 		newSyncCommand(kube, streams),
 		newDiffCommand(kube, streams),
+		newLogCommand(kube, streams),
+		newCommitCommand(kube, streams),
+		newAuditConfigCommand(kube, streams),
 		newInstallCommand(kube, streams),
 		newUninstallCommand(kube, streams),
 		newInitCommand(kube, streams),

@@ -101,12 +101,13 @@ func (x *Index) Facts() (count int) {
 func (x *Index) Resolve(ctx context.Context, w Write) (Author, bool) {
 	r := x.route(w.Route)
 	x.mu.Lock()
-	observed := r.sight(w)
+	observed := r.sight(w, x.grace+4*maxLag)
 	x.mu.Unlock()
 
 	return x.await(ctx, r, w.Observed, func(expired Micros) (*held, Micros) {
-		found := match{route: r, Write: w, observed: observed, expired: expired}.find()
-		return found, r.ripeAt(found, observed)
+		m := match{route: r, Write: w, observed: observed, expired: expired}
+		found := m.find()
+		return found, m.ripeAt(found, x.grace)
 	})
 }
 
@@ -114,7 +115,12 @@ func (x *Index) Resolve(ctx context.Context, w Write) (Author, bool) {
 // whatever has been done to it since.
 func (x *Index) Creator(ctx context.Context, route, uid string) (Author, bool) {
 	r := x.route(route)
-	return x.await(ctx, r, time.Now(), func(Micros) (*held, Micros) { return r.creators[uid], 0 })
+	return x.await(ctx, r, time.Now(), func(expired Micros) (*held, Micros) {
+		if found := r.creators[uid]; found != nil && found.arrived >= expired {
+			return found, 0
+		}
+		return nil, 0
+	})
 }
 
 // await calls find, under the lock, after each batch, until it gives a fact that is ripe.

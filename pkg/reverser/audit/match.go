@@ -12,8 +12,7 @@ import (
 const (
 	// maxLag is how long after a request's end its write may be observed, if only
 	// the time ties the two together.
-	maxLag        = 2 * time.Second
-	sightingsKept = 15 * maxLag
+	maxLag = 2 * time.Second
 	// overtake is by how much a request may finish ahead of the one whose write it read.
 	overtake = 50 * time.Millisecond
 )
@@ -130,7 +129,12 @@ func (m match) byTime(series Object) (found *held, contested bool) {
 	writes := m.sightings[series]
 	own := slices.IndexFunc(writes, func(s sighting) bool { return s.name == m.Name && s.version == m.Version && s.observed == m.observed })
 	given := map[int][]*held{}
-	for _, f := range m.shelved(shelf{Object: series}, m.observed.add(-3*maxLag)) {
+	facts := m.shelved(shelf{Object: series}, m.observed.add(-3*maxLag))
+	if series.Name != "" {
+		// A delete is a write too, and one that a finalizer holds is seen as an update.
+		facts = slices.Concat(facts, m.shelved(shelf{Object: series, deletes: true}, m.observed.add(-3*maxLag)))
+	}
+	for _, f := range facts {
 		if i := firstFrom(writes, m.clock.ours(f.Received)); i < len(writes) && writes[i].observed <= m.clock.ours(f.Completed).add(maxLag) {
 			given[i] = append(given[i], f)
 		}
@@ -149,6 +153,7 @@ func (m match) byTime(series Object) (found *held, contested bool) {
 	}
 	switch {
 	case spare > 0,
+		f.Action == Delete && (f.Proven || !f.during(m.DeletionBegan)),
 		f.Base != "" && m.Previous != "" && f.Base != m.Previous,
 		f.Action == Create && (m.Action != Create || !m.Created.IsZero() && !f.during(m.Created)):
 		return nil, true
@@ -156,14 +161,24 @@ func (m match) byTime(series Object) (found *held, contested bool) {
 	return f, false
 }
 
-// ripeAt returns when a fact may be believed. Unless it is proven, a rival may
-// have just missed its batch, or a rival write may be about to be observed.
-func (r *route) ripeAt(f *held, observed Micros) Micros {
-	switch {
-	case f == nil || f.Proven:
+// ripeAt returns when a fact may be believed. Unless it is proven, it may be of a
+// request that changed nothing, while the event of the real one is on its way.
+func (m match) ripeAt(f *held, grace time.Duration) Micros {
+	if f == nil || f.Proven {
 		return 0
-	case r.lastArrival < r.clock.ours(f.Completed).add(overtake):
-		return f.arrived.add(auditconfig.BatchWait + overtake)
 	}
-	return observed.add(overtake)
+	// The real one ended at about this time, at the latest.
+	ended := m.clock.ours(f.Completed)
+	if f.Version == "" && (f.Action == Update || f.Name == "" && m.DeletionBegan.IsZero()) {
+		if m.observed-ended > f.Completed-f.Received {
+			// There was time for a whole other request in between.
+			return m.observed.add(grace)
+		}
+		ended = max(ended, m.observed)
+	}
+	if m.lastArrival < ended.add(overtake) {
+		return max(ended, f.arrived).add(auditconfig.BatchWait + overtake)
+	}
+	// A rival write may be about to be observed, too.
+	return m.observed.add(overtake)
 }

@@ -92,9 +92,9 @@ func (r *route) dropOldest() {
 
 // sight records a write, and returns when it was first observed: several
 // watches may report it.
-func (r *route) sight(w Write) Micros {
+func (r *route) sight(w Write, keep time.Duration) Micros {
 	seen := sighting{w.Name, w.Version, micros(w.Observed)}
-	if old := seen.observed.add(-sightingsKept); r.swept < old {
+	if old := seen.observed.add(-keep); r.swept < old {
 		r.swept = seen.observed
 		for object, list := range r.sightings {
 			if r.sightings[object] = list[firstFrom(list, old):]; len(r.sightings[object]) == 0 {

@@ -133,7 +133,7 @@ func (a authors) Author(ctx context.Context, w live.Write) gitstore.Person {
 		Object: audit.Object{Group: w.Type.Group, Resource: w.Type.Resource, Namespace: w.Namespace, Name: w.Name},
 		Action: map[live.Operation]audit.Action{live.Create: audit.Create, live.Update: audit.Update, live.Delete: audit.Delete}[w.Operation],
 		UID:    w.UID, Version: w.ResourceVersion, Previous: w.Previous, Observed: w.Seen,
-		Generated: w.Metadata.GenerateName != "", Labels: w.Metadata.Labels,
+		Generated: w.Metadata.GenerateName != "", Labels: w.Metadata.Labels, Created: w.Metadata.CreationTimestamp,
 	}
 	if end := w.Metadata.DeletionTimestamp; end != nil {
 		write.DeletionBegan = end.Add(-time.Duration(*cmp.Or(w.Metadata.DeletionGracePeriodSeconds, new(int64))) * time.Second)

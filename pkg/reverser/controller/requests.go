@@ -109,7 +109,7 @@ func (c *controller) serveRequests(source requestSource, k *plan.KubeProvider) {
 		c.log.Error("cannot serve CommitRequests", "object", source.provider.String(), "error", err)
 		return
 	}
-	options.Save, options.Log = c.engine.Save, c.log
+	options.Save, options.Apply, options.Log = c.engine.Save, c.awaitApply, c.log
 	if c.attribution.index == nil {
 		options.Creator = nil
 	}

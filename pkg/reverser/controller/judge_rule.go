@@ -42,7 +42,7 @@ func (c *controller) judgeRule(r *plan.Rule, status *api.RuleStatus) *verdict {
 			running, total = running+c.Running, total+len(c.Types)
 		}
 		status.Streams = streams(running, total)
-		v.require(api.StreamsRunning, cmp.Or(watchProblem(own), starting(running, total)), "")
+		v.require(api.StreamsRunning, cmp.Or(watchProblem(t, own), starting(running, total)), "")
 		if !state.Synced {
 			v.fail(stuck.Waiting("writing a snapshot"))
 		}

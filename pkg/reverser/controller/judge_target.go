@@ -37,7 +37,7 @@ func (c *controller) judgeGitTarget(t *plan.GitTarget, status *api.GitTargetStat
 	default:
 		status.Streams, status.PendingSince = streams(state.Running, state.Streams), stamp(state.PendingSince)
 		status.LastHandledReconcileAt = t.Spec.Resync
-		v.require(api.StreamsRunning, cmp.Or(watchProblem(state.Collections), nothingToWatch(t, state), starting(state.Running, state.Streams)), "")
+		v.require(api.StreamsRunning, cmp.Or(watchProblem(t, state.Collections), nothingToWatch(t, state), starting(state.Running, state.Streams)), "")
 		judgeFolder(t, state, status, v)
 	}
 	if len(status.LeftOut) > 0 && v.reason == "" {
@@ -153,10 +153,15 @@ func isWatchProblem(p live.Problem) bool {
 }
 
 // watchProblem is the first of a watch that a rule asks for by name.
-func watchProblem(collections []live.CollectionState) *live.Problem {
+func watchProblem(t *plan.GitTarget, collections []live.CollectionState) *live.Problem {
 	for _, c := range collections {
-		if i := slices.IndexFunc(c.Problems, isWatchProblem); i >= 0 {
-			return &c.Problems[i]
+		for _, p := range c.Problems {
+			if p.Reason == live.Forbidden && t.Spec.Cluster == plan.OwnCluster {
+				p.Message += ", with 'kubectl reverser install --also-watch PLURAL[.GROUP]'"
+			}
+			if isWatchProblem(p) {
+				return &p
+			}
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package controller
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentlab/agentlab/pkg/reverser/api"
@@ -37,11 +36,9 @@ func kinds() []kind {
 	}
 }
 
-// plannedFrom is every type that is cached for the plan. Of namespaces it takes only the metadata.
+// plannedFrom is every type that is cached for the plan.
 func plannedFrom() []client.Object {
-	namespace := &metav1.PartialObjectMetadata{}
-	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
-	objects := []client.Object{namespace}
+	objects := []client.Object{&corev1.Namespace{}}
 	for _, kind := range kinds() {
 		objects = append(objects, kind.object)
 	}

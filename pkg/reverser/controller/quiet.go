@@ -2,7 +2,11 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // quiet passes on only the errors of the libraries, unless debugging is on. They
@@ -13,9 +17,17 @@ func (q quiet) Enabled(ctx context.Context, level slog.Level) bool {
 	return q.Handler.Enabled(ctx, level) && (level >= slog.LevelWarn || q.Handler.Enabled(ctx, slog.LevelDebug))
 }
 
-// Handle drops what the manager says when it hands back the lease on its way out.
+// Handle drops the errors that are none: a watch that is stopped, an Event for a
+// namespace that is going, and the lease being handed back.
 func (q quiet) Handle(ctx context.Context, record slog.Record) error {
-	if record.Message == "error received after stop sequence was engaged" && !q.Handler.Enabled(ctx, slog.LevelDebug) {
+	expected := record.Message == "error received after stop sequence was engaged"
+	record.Attrs(func(attr slog.Attr) bool {
+		if err, ok := attr.Value.Any().(error); ok {
+			expected = expected || errors.Is(err, context.Canceled) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+		}
+		return true
+	})
+	if expected && !q.Handler.Enabled(ctx, slog.LevelDebug) {
 		return nil
 	}
 	return q.Handler.Handle(ctx, record)

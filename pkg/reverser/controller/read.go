@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,8 +18,7 @@ import (
 // read fills in the objects, from the cache. They share its memory.
 func (c *controller) read(ctx context.Context, in *plan.Input) error {
 	cache := c.manager.GetCache()
-	namespaces := &metav1.PartialObjectMetadataList{}
-	namespaces.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NamespaceList"))
+	namespaces := &corev1.NamespaceList{}
 	if err := cache.List(ctx, namespaces, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}

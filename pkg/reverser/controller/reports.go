@@ -17,12 +17,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/agentlab/agentlab/pkg/reverser/api"
+	"github.com/agentlab/agentlab/pkg/reverser/controller/internal/stuck"
 	"github.com/agentlab/agentlab/pkg/reverser/controller/plan"
 )
 
 const (
 	// settling lets the steps of one change become one write.
 	settling = 50 * time.Millisecond
+	// arriving is how long a new object waits for the others of its file before it
+	// is Stalled, on which Flux and other readers of kstatus give up at once.
+	arriving = 2 * time.Second
 	// figuresEvery is the least time between two writes that change no condition.
 	figuresEvery = time.Second
 )
@@ -106,6 +110,10 @@ func (c *controller) report(ctx context.Context, s subject) (result reconcile.Re
 	v := c.judge(o)
 	if v == nil {
 		return result, nil
+	}
+	if left := time.Until(o.GetCreationTimestamp().Add(arriving)); left > 0 && left <= arriving && v.awaitsOthers() {
+		v.stalled, v.waiting = nil, stuck.Waiting("%s", v.stalled.Message)
+		c.reports.inlet.add(s, left)
 	}
 	v.applyTo(o)
 	ready := 0.0

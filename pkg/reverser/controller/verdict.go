@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -59,6 +60,13 @@ func (v *verdict) fail(problem *live.Problem) {
 }
 
 func (v *verdict) problem() *live.Problem { return cmp.Or(v.stalled, v.waiting) }
+
+// awaitsOthers reports whether the object is stalled for want of another, itself or at one remove.
+func (v *verdict) awaitsOthers() bool {
+	return v.stalled != nil && slices.ContainsFunc([]string{"NotFound", "NotReady", api.ReasonNothingToWatch}, func(end string) bool {
+		return strings.HasSuffix(string(v.stalled.Reason), end)
+	})
+}
 
 // applyTo replaces all of an object's conditions.
 func (v *verdict) applyTo(o api.Object) {

@@ -37,8 +37,8 @@ func (p *Plan) addKubeProviders(in Input) {
 		if o.Spec.InCluster != nil {
 			if !slices.Contains(in.InCluster, Name(o)) {
 				k.Problem = stuck.Because(api.ReasonInClusterNotAuthorized,
-					"inCluster is the controller's own identity, and it was not started with --in-cluster-kube-providers=%s; use a KubeProvider that admits this namespace, such as %s/local, or a kubeconfig in spec.secretRef",
-					Name(o), api.DefaultNamespace)
+					"inCluster is the controller's own identity, and it was not started with --in-cluster-kube-providers=%s; add that flag, or use a provider that it lists ('kubectl reverser install --admit' lends one) or a kubeconfig in spec.secretRef",
+					Name(o))
 				continue
 			}
 			k.Cluster = OwnCluster

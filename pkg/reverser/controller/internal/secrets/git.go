@@ -1,10 +1,8 @@
 package secrets
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -99,13 +97,28 @@ func (r Reader) knownHosts(ctx context.Context, provider *api.GitProvider, keys 
 	}
 
 	text := strings.TrimPrefix(keys.text, "\ufeff")
-	for rest, count := []byte(text), 0; ; count++ {
-		if _, _, _, _, rest, err = ssh.ParseKnownHosts(bytes.TrimSpace(rest)); errors.Is(err, io.EOF) && count > 0 {
-			return text, nil
-		} else if err != nil {
-			return "", stuck.Because(api.ReasonKnownHostsInvalid, "entry %d of known_hosts in %s is not HOST TYPE KEY; replace it with the output of 'ssh-keyscan HOST'", count+1, keys.source)
+	for i, line := range strings.Split(text, "\n") {
+		if !isKnownHostsLine(line) {
+			return "", stuck.Because(api.ReasonKnownHostsInvalid, "line %d of known_hosts in %s is not HOST TYPE KEY; replace it with the output of 'ssh-keyscan HOST'", i+1, keys.source)
 		}
 	}
+	return text, nil
+}
+
+// isKnownHostsLine goes by fields, since ssh.ParseKnownHosts skips some broken lines and refuses long comments.
+func isKnownHostsLine(line string) bool {
+	fields := strings.Fields(line)
+	if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
+		return true
+	}
+	if fields[0] == "@cert-authority" || fields[0] == "@revoked" {
+		fields = fields[1:]
+	}
+	if len(fields) < 3 {
+		return false
+	}
+	_, _, _, _, err := ssh.ParseAuthorizedKey([]byte(fields[1] + " " + fields[2]))
+	return err == nil
 }
 
 func (r Reader) hostKeysIn(ctx context.Context, kind string, name types.NamespacedName) (keys hostKeys, err error) {

@@ -89,7 +89,8 @@ func (c *Catalog) Lines(questions []Question) (lines []string, unsaid []Question
 		targets[key] = append(targets[key], s.target)
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(targets), func(a, b frame) int {
-		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.flags, b.flags), cmp.Compare(a.verbs, b.verbs))
+		subresources := cmp.Compare(strings.Count(a.flags, " --"), strings.Count(b.flags, " --"))
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), subresources, cmp.Compare(a.flags, b.flags), cmp.Compare(a.verbs, b.verbs))
 	}) {
 		for rest := slices.Sorted(slices.Values(targets[key])); len(rest) > 0; {
 			taken := 1

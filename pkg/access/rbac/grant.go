@@ -85,7 +85,7 @@ func (p *Policy) AggregatedFrom(g Grant) string {
 		selectors := roles[at].AggregationRule.ClusterRoleSelectors
 		at = -1
 		for i, role := range roles {
-			if !slices.Contains(visited, i) && selects(selectors, role.Labels) &&
+			if !slices.Contains(visited, i) && Selects(selectors, role.Labels) &&
 				slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return equality.Semantic.DeepEqual(rule, g.Rule) }) {
 				at, source = i, "ClusterRole/"+role.Name
 				break
@@ -95,7 +95,8 @@ func (p *Policy) AggregatedFrom(g Grant) string {
 	return source
 }
 
-func selects(terms []metav1.LabelSelector, set labels.Set) bool {
+// Selects reports whether an aggregation rule takes in a role with these labels.
+func Selects(terms []metav1.LabelSelector, set labels.Set) bool {
 	return slices.ContainsFunc(terms, func(term metav1.LabelSelector) bool {
 		selector, err := metav1.LabelSelectorAsSelector(&term)
 		return err == nil && selector.Matches(set)

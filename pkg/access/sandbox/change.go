@@ -120,7 +120,21 @@ func (c Change) Over(before []Object) (after []Object) {
 		o.Labels = labels
 		changed[old.id()] = o
 	}
-	return append(after, slices.Collect(maps.Values(changed))...)
+	after = append(after, slices.Collect(maps.Values(changed))...)
+	// The cluster's controller would empty a role that loses its last part. The
+	// lab's did not write the copy's rules, and would leave them.
+	for i, o := range after {
+		if o.AggregationRule != nil && o.hasParts(before) && !o.hasParts(after) {
+			after[i].AggregationRule, after[i].Rules = nil, nil
+		}
+	}
+	return after
+}
+
+func (o Object) hasParts(among []Object) bool {
+	return slices.ContainsFunc(among, func(part Object) bool {
+		return part.Kind == clusterRole && part.Name != o.Name && len(part.Rules) > 0 && rbac.Selects(o.AggregationRule.ClusterRoleSelectors, part.Labels)
+	})
 }
 
 func wasApplied(o Object, label string) bool {

@@ -33,11 +33,15 @@ func (l *Lab) Hold(ctx context.Context, objects []Object) (*rbac.Policy, error) 
 	for _, o := range ObjectsOf(now) {
 		stored[o.id()] = o
 	}
-	var writes []Object
+	var writes, sums []Object
 	namespaces := map[string]bool{}
 	for _, o := range objects {
 		old, exists := stored[o.id()]
-		if !exists || !o.sameAs(old) {
+		switch {
+		case exists && o.sameAs(old):
+		case old.AggregationRule != nil:
+			sums = append(sums, o)
+		default:
 			writes = append(writes, o)
 		}
 		if !exists && o.Namespace != "" {
@@ -58,15 +62,21 @@ func (l *Lab) Hold(ctx context.Context, objects []Object) (*rbac.Policy, error) 
 	if err := all(ctx, slices.Collect(maps.Values(stored)), w.remove); err != nil {
 		return nil, err
 	}
-	if err := all(ctx, writes, w.put); err != nil {
-		return nil, err
-	}
 	control, err := l.Lab.Control()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := control.Settle(ctx, nil); err != nil {
-		return nil, err
+	// An aggregated role comes after its parts, or the controller would write the old ones back.
+	for i, batch := range [][]Object{writes, sums} {
+		if i > 0 && len(batch) == 0 {
+			break
+		}
+		if err := all(ctx, batch, w.put); err != nil {
+			return nil, err
+		}
+		if _, err := control.Settle(ctx, nil); err != nil {
+			return nil, err
+		}
 	}
 	return l.policy(ctx)
 }

@@ -45,41 +45,43 @@ func addCheckFlags(cmd *cobra.Command) *checkFlags {
 // checker makes the checks of a run that began at start.
 type checker func(ctx context.Context, start time.Time, t *target.Target, cluster *survey.Cluster) (check.Report, error)
 
-func (f *checkFlags) run(ctx context.Context, io streams, checks checker) (err error) {
+// run reports only when a throwaway lab is gone, since a closed pipe ends the program.
+func (f *checkFlags) run(ctx context.Context, io streams, checks checker) error {
+	result, err := f.check(ctx, io, checks)
+	if err != nil {
+		return err
+	}
+	return report.Checks(io.Out, f.format, result)
+}
+
+func (f *checkFlags) check(ctx context.Context, io streams, checks checker) (result check.Report, err error) {
 	start := time.Now()
 	var t *target.Target
 	switch {
 	case !f.ephemeral && (f.tenants || f.configPath != "" || len(f.manifests) > 0):
-		return errors.New("--apply, --tenants and --config need --ephemeral: checks change no lab or cluster that stays")
+		err = errors.New("--apply, --tenants and --config need --ephemeral: checks change no lab or cluster that stays")
 	case !f.ephemeral:
 		t, err = f.Resolve(ctx)
 	case f.Lab != "" || *f.Kube.Context != "" || *f.Kube.KubeConfig != "":
-		return errors.New("--ephemeral makes a lab of its own, so it takes no --lab, --context or --kubeconfig")
+		err = errors.New("--ephemeral makes a lab of its own, so it takes no --lab, --context or --kubeconfig")
 	default:
 		var box *sandbox.Lab
 		if box, err = f.startThrowaway(ctx, io); err == nil {
-			defer func() {
-				if closing := box.Close(); closing != nil {
-					err = closing
-				}
-			}()
+			defer func() { err = errors.Join(err, box.Close()) }()
 			t = f.Throwaway(box.Lab)
 		}
 	}
 	if err != nil {
-		return err
+		return result, err
 	}
 	t.Announce(io.ErrOut)
 	cluster, err := t.Survey(ctx, io.ErrOut)
 	if err != nil {
-		return err
+		return result, err
 	}
-	result, err := checks(ctx, start, t, cluster)
-	if err != nil {
-		return err
-	}
+	result, err = checks(ctx, start, t, cluster)
 	result.Target = t.Name
-	return report.Checks(io.Out, f.format, result)
+	return result, err
 }
 
 func (f *checkFlags) startThrowaway(ctx context.Context, io streams) (_ *sandbox.Lab, err error) {

@@ -25,16 +25,19 @@ func (c *Comment) Block(language string, lines []string) {
 		return
 	}
 	var body strings.Builder
+	fence := "```"
 	for i, line := range lines {
-		if line = screen.Plain(line); c.text.Len()+body.Len()+3*len(line) > commentBytes {
+		line = screen.Plain(line)
+		longer := fence
+		for strings.Contains(line, longer) {
+			longer += longer
+		}
+		if c.text.Len()+body.Len()+len(line)+2*len(longer) > commentBytes {
 			fmt.Fprintf(&body, "... and %d more lines; -o json has them all\n", len(lines)-i)
 			break
 		}
 		body.WriteString(line + "\n")
-	}
-	fence := "```"
-	for strings.Contains(body.String(), fence) {
-		fence += "`"
+		fence = longer
 	}
 	fmt.Fprintf(&c.text, "%s%s\n%s%s\n\n", fence, language, body.String(), fence)
 }
@@ -60,8 +63,8 @@ func writeMarkdown(w io.Writer, report check.Report) error {
 	}
 	var c Comment
 	c.Say("### %s Access checks: %s", map[bool]string{true: "✗", false: "✓"}[report.Failed > 0], counts(report))
-	c.Block("text", append(append([]string{"On " + report.Target}, identityLines(report.Identities)...), report.Notes...))
 	c.Block("diff", blocks[check.Failed])
+	c.Block("text", append(append([]string{"On " + report.Target}, identityLines(report.Identities)...), report.Notes...))
 	if len(blocks[check.Skipped]) > 0 {
 		c.Say("Skipped:")
 		c.Block("text", blocks[check.Skipped])

@@ -1,6 +1,7 @@
 package live_test
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/agentlab/agentlab/pkg/reverser/live"
@@ -85,4 +86,46 @@ func withoutNamespace(r *rig) {
 	harness.Contains(r, r.file("live/secret-db.sops.yaml"), "  name: db\ndata:")
 	r.equal(r.git("rev-list", "--count", "main"), "3")
 	r.noDrift("configmaps,secrets")
+}
+
+func withoutRules(r *rig) {
+	collections := r.target.Collections
+	r.target.Collections, r.target.Placement.UseKustomize, r.target.Recipients = nil, true, []string{newRecipient(r)}
+	r.branch.URL += "/"
+	r.set("web", "1")
+	r.start()
+	r.equal(r.flush(), "")
+	r.target.Collections = collections
+	r.update()
+	r.synced()
+	r.equal(r.files(), ".mirrored .sops.yaml kustomization.yaml web.yaml")
+}
+
+func pinnedEntries(r *rig) {
+	deployment := func(name, replicas, image string) string {
+		return fmt.Sprintf("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: %s}\nspec: {replicas: %s, selector: {matchLabels: {a: b}}, "+
+			"template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: %q}]}}}\n", name, replicas, image)
+	}
+	set := func(name, replicas, image string) {
+		r.apply("/apis/apps/v1/namespaces/$NS/deployments/"+name, deployment(name, replicas, image))
+	}
+	const entries = "namespace: $NS\nresources: [all.yaml]\nimages:\n- name: web # ours\n  newTag: \"%s\"\n%s- {name: shared, newTag: \"1\"}\nreplicas:\n- name: web\n  count: %d\n"
+	all := deployment("web", "1", "web") + "---\n" + deployment("left", "1", "shared") + "---\n" + deployment("right", "1", "shared")
+	r.push("live/all.yaml", all, "live/kustomization.yaml", fmt.Sprintf(entries, "1", "", 2))
+	set("web", "2", "web:1")
+	set("left", "1", "shared:1")
+	set("right", "1", "shared:1")
+	r.target.Collections[0] = r.collection("deployments")
+	r.start()
+	set("web", "5", "example.com:5000/web:2")
+	r.gets("live/kustomization.yaml", strings.ReplaceAll(fmt.Sprintf(entries, "2", "  newName: example.com:5000/web\n", 5), "$NS", r.ns))
+	r.equal(r.file("live/all.yaml"), all)
+	r.noDrift("deployments")
+
+	set("left", "1", "shared:2")
+	harness.Contains(r, r.heard(live.Refused).Documents[0].Reason, "would also change", "right")
+	r.equal(r.synced().Refused, 1)
+	set("right", "1", "shared:2")
+	r.state("has no refusal", func(s live.TargetState) bool { return s.Refused == 0 })
+	r.equal(strings.Count(r.build(), "image: shared:2"), 2)
 }

@@ -29,6 +29,8 @@ func TestEngine(t *testing.T) {
 		"namespaces get their own watch if they must":  forbiddenWideWatch,
 		"templates place documents":                    templates,
 		"a kustomization is made and followed":         kustomization,
+		"images and replicas go to their entries":      pinnedEntries,
+		"a target without rules writes nothing":        withoutRules,
 		"documents may go without a namespace":         withoutNamespace,
 		"a branch starts from its parent":              parentBranch,
 		"foreign commits are kept and answered":        foreignCommits,

@@ -3,19 +3,17 @@
 package reverser_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/agentlab/agentlab/pkg/labtest"
 	"github.com/agentlab/agentlab/test/harness"
+	"github.com/agentlab/agentlab/test/reverser/gitserver"
 )
 
 func TestWithSops(t *testing.T) { runScripts(t, "testdata/full") }
@@ -116,45 +114,11 @@ func TestOpenSSH(t *testing.T) {
 
 func TestGitea(t *testing.T) {
 	p := newTenant(t, labtest.Start(t).Kubeconfig())
-	port := p.freePort()
-	config := "--config=" + p.write("gitea/app.ini", fmt.Sprintf(`I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
-WORK_PATH = %[1]s/gitea
-[server]
-HTTP_ADDR = 127.0.0.1
-HTTP_PORT = %[2]s
-DISABLE_SSH = true
-OFFLINE_MODE = true
-[database]
-DB_TYPE = sqlite3
-PATH = %[1]s/gitea/gitea.db
-[security]
-INSTALL_LOCK = true
-[cron.update_checker]
-ENABLED = false
-[log]
-LEVEL = Error
-`, p.home, port))
-	p.run("gitea", "migrate", config)
-	p.run("gitea", "admin", "user", "create", config, "--username=platform", "--password="+token, "--email=platform@example.com", "--must-change-password=false")
-	p.serve(p.command("gitea", "web", config), "tcp", "127.0.0.1:"+port)
-	site := "http://platform:" + token + "@127.0.0.1:" + port
-	post := func(path, body string) {
-		t.Helper()
-		response, err := http.Post(site+"/api/v1"+path, "application/json", strings.NewReader(body))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer response.Body.Close()
-		var said struct{ Message string }
-		if _ = json.NewDecoder(response.Body).Decode(&said); response.StatusCode != http.StatusCreated {
-			t.Fatalf("%s: %s %s", path, response.Status, said.Message)
-		}
-	}
-
+	gitea := gitserver.StartGitea(t, "platform", token)
 	p.run("git", "config", "--global", "credential.helper", "!f() { echo username=platform; echo password="+token+"; }; f")
 	for name, flag := range map[string]string{"own": "--message=Own", "secret": p.gitSecret("git", "username=platform", "password="+token)} {
-		post("/user/repos", `{"name": "`+name+`", "private": true, "default_branch": "main"}`)
-		url := "http://127.0.0.1:" + port + "/platform/" + name + ".git"
+		gitea.Post("/user/repos", `{"name": "`+name+`", "private": true, "default_branch": "main"}`)
+		url := gitea.URL + "/platform/" + name + ".git"
 		p.says(p.sync(0, "--repo="+url, flag), "Committed")
 		p.pushTo(url, "main", "README.md", "hello")
 		p.apply(configMap("first", name))
@@ -163,7 +127,7 @@ LEVEL = Error
 		p.says(p.read(name+"/README.md")+p.read(name+"/"+p.mapPath("first")), "hello", "key: "+name)
 
 		// A protected branch refuses us, and says so.
-		post("/repos/platform/"+name+"/branch_protections", `{"rule_name": "main"}`)
+		gitea.Post("/repos/platform/"+name+"/branch_protections", `{"rule_name": "main"}`)
 		p.apply(configMap("first", "refused"))
 		p.says(p.sync(2, "--repo="+url, flag), "declined")
 	}

@@ -94,13 +94,22 @@ func paths(v *manifest.Value) []string {
 	return found
 }
 
-// Relist returns the file with resources added and removed.
-func (k *Kustomization) Relist(add, remove []string) ([]byte, error) {
+// Edit returns the file with resources added and removed, and entries changed.
+func (k *Kustomization) Edit(add, remove []string, pins []Pin) ([]byte, error) {
 	old, want := k.doc.Clone(), k.doc.Clone()
-	list := want.Get("resources")
-	if list == nil {
-		return k.file.join(k.file.parts), nil
+	if list := want.Get("resources"); list != nil {
+		relist(list, add, remove)
 	}
+	for _, pin := range pins {
+		pin.apply(&want)
+	}
+	parts := slices.Clone(k.file.parts)
+	var err error
+	parts[k.part].body, err = update(parts[k.part].body, &old, &want)
+	return k.file.join(parts), err
+}
+
+func relist(list *manifest.Value, add, remove []string) {
 	list.Kind, list.Text = manifest.List, ""
 	listed := map[string]bool{}
 	for _, name := range remove {
@@ -120,8 +129,4 @@ func (k *Kustomization) Relist(add, remove []string) ([]byte, error) {
 			list.Children = append(list.Children, manifest.Value{Kind: manifest.String, Text: name})
 		}
 	}
-	parts := slices.Clone(k.file.parts)
-	var err error
-	parts[k.part].body, err = update(parts[k.part].body, &old, &want)
-	return k.file.join(parts), err
 }

@@ -89,10 +89,11 @@ func (t *builtIn) push(ctx context.Context, u update) error {
 	return t.upload(ctx, func(session wire.ReceivePackSession, refs *packp.AdvRefs) error {
 		branch := plumbing.NewBranchReferenceName(u.branch)
 		if refs.References[branch.String()] != u.from {
-			return ErrMoved
+			return ErrNotSent
 		}
 		compressing.Wait()
 		var file bytes.Buffer
+		file.Grow(u.pack.packedSize())
 		if err := u.pack.writeTo(&file, nil); err != nil {
 			return err
 		}

@@ -101,11 +101,10 @@ func (r *Repo) Push(ctx context.Context) error {
 	if err := r.objects.store(u.pack); err != nil {
 		return fmt.Errorf("write to %s: %w", r.Name, err)
 	}
-	r.doubtful = nil
 	err := r.backend.publish(ctx, *u)
 	if errors.Is(err, ErrMoved) {
 		r.Refresh()
-		return ErrMoved
+		return err
 	} else if err != nil {
 		// Servers word a lost race in many ways, and a push may land although
 		// its answer is lost. Where the branch is now tells which it was.
@@ -113,11 +112,10 @@ func (r *Repo) Push(ctx context.Context) error {
 		now, checkErr := r.backend.heads(ctx)
 		at := now.branches[r.Branch]
 		_, isRemote := r.backend.(*remote)
-		if at != u.to || !isRemote {
-			r.doubtful = &update{parent: u.parent, to: u.to}
-			if checkErr == nil && at != u.from && at != u.to {
-				return ErrMoved
-			}
+		switch {
+		case checkErr == nil && at != u.from && at != u.to:
+			return ErrMoved
+		case at != u.to || !isRemote:
 			return fmt.Errorf("commit to %s: %w", r.Name, err)
 		}
 	}
@@ -125,14 +123,14 @@ func (r *Repo) Push(ctx context.Context) error {
 	return nil
 }
 
-// Landed reports whether the last Push, which failed, is in the history of tip.
-func (r *Repo) Landed(ctx context.Context, tip Hash) (landed bool, err error) {
-	if u := r.doubtful; u != nil && tip != u.parent {
-		err = r.Search(ctx, tip, Recent, func(c Entry) bool {
-			landed = c.Hash == u.to || slices.Contains(c.Parents, u.to)
-			return landed || c.Hash == u.parent
-		})
-	}
+// Landed reports whether a push of commit onto base, which seemed to fail, is
+// in the history of tip.
+func (r *Repo) Landed(ctx context.Context, tip, base, commit Hash) (landed bool, err error) {
+	linear := true
+	err = r.Search(ctx, tip, Recent, func(c Entry) bool {
+		landed, linear = c.Hash == commit || slices.Contains(c.Parents, commit), linear && len(c.Parents) == 1
+		return landed || c.Hash == base || linear && c.Parents[0] == base
+	})
 	return landed, err
 }
 

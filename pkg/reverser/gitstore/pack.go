@@ -102,6 +102,15 @@ func (p *pack) compress() {
 	all.Wait()
 }
 
+// packedSize is that of the pack file, once compress has run.
+func (p *pack) packedSize() int {
+	size := len("PACK") + 8 + sha1.Size
+	for _, e := range p.entries {
+		size += len(e.packed)
+	}
+	return size
+}
+
 func entryHeader(kind plumbing.ObjectType, size int) []byte {
 	first := byte(kind)<<4 | byte(size&0x0f)
 	if size >>= 4; size == 0 {

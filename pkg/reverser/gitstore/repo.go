@@ -21,6 +21,9 @@ type Hash = plumbing.Hash
 // make the commit anew.
 var ErrMoved = errors.New("the branch moved")
 
+// ErrNotSent is an ErrMoved that was noticed before anything was sent.
+var ErrNotSent = fmt.Errorf("%w", ErrMoved)
+
 // ErrNoParent says that neither the branch nor the one that it starts from exists.
 var ErrNoParent = errors.New("the branch to start from does not exist")
 
@@ -55,8 +58,6 @@ type Repo struct {
 	parent string
 	// staged is nil unless there are commits that wait for Push.
 	staged *update
-	// doubtful is a push that failed, and may have landed all the same.
-	doubtful *update
 }
 
 // backend is where the branch lives.

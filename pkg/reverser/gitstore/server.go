@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -37,6 +38,7 @@ func newServer(url string, credentials Credentials) (*server, error) {
 		s.client, endpoint.Proxy = gitssh.DefaultClient, impatientSSH()
 		s.auth, err = credentials.forSSH(endpoint)
 	case "https", "http":
+		endpoint.Path = strings.TrimRight(endpoint.Path, "/")
 		s.http = newHTTPTransport(credentials.CA)
 		s.client = githttp.NewClient(&http.Client{Transport: s.http})
 		s.auth, err = credentials.forHTTP(endpoint)

@@ -27,10 +27,11 @@ type cluster struct {
 	revision   string
 	connection *source.Cluster
 	// hub is nil until the engine runs, and catalog until the server has answered.
-	hub     *source.Hub
-	catalog *source.Catalog
-	state   ClusterState
-	stop    context.CancelFunc
+	hub      *source.Hub
+	catalog  *source.Catalog
+	identity source.Identity
+	state    ClusterState
+	stop     context.CancelFunc
 	// unsubscribed wait for a subscription, and retired to lose theirs.
 	unsubscribed, retired []*feed
 }
@@ -112,7 +113,7 @@ func (c *cluster) wire(ctx context.Context, connected *source.Cluster) {
 			e.locked(func() {
 				f.subscription = subscription
 				f.resume(ctx)
-				f.target.settle()
+				f.needSnapshot()
 			})
 		}
 		for _, f := range retired {
@@ -128,10 +129,16 @@ func (c *cluster) wire(ctx context.Context, connected *source.Cluster) {
 func (c *cluster) discover(ctx context.Context) {
 	for e := c.engine; ; {
 		e.mutex.Lock()
-		connection, earlier := c.connection, c.catalog
+		connection, earlier, known := c.connection, c.catalog, c.state.Reachable
 		e.mutex.Unlock()
 		attempt, cancel := context.WithTimeout(ctx, discoveryTimeout)
 		catalog, err := connection.Discover(attempt)
+		if err == nil && !known {
+			var identity source.Identity
+			if identity, err = connection.Identify(attempt); err == nil {
+				e.locked(func() { c.identity = identity })
+			}
+		}
 		if cancel(); ctx.Err() != nil {
 			return
 		}

@@ -78,7 +78,7 @@ func (f *feed) resume(ctx context.Context) {
 		}
 		e.locked(func() {
 			f.cursor.resumed = ctx.Err() == nil
-			t.settle()
+			f.needSnapshot()
 		})
 		signal(e.cursors.wake)
 	})

@@ -45,6 +45,12 @@ func (f *feed) settled() bool {
 	return f.subscription != nil && (f.err != nil || f.ready && (f.target.engine.cursors == nil || f.cursor.resumed))
 }
 
+func (f *feed) needSnapshot() {
+	if !f.retired {
+		f.target.needSnapshot()
+	}
+}
+
 // Listed asks for a snapshot whenever the feed comes to work: there is no
 // telling what Git has missed until then.
 func (f *feed) Listed(view source.View) {
@@ -66,6 +72,7 @@ func (f *feed) Listed(view source.View) {
 
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
+	wasSettled := f.settled()
 	if view.Err != nil && f.err == nil {
 		e.options.Log.Warn("A watch has failed", "target", t.Key, "type", f.query.Type.String(), "cause", causeOf(view.Err))
 	}
@@ -78,13 +85,16 @@ func (f *feed) Listed(view source.View) {
 	if first {
 		// An object that is gone stays withheld: its delete was refused.
 		for id := range f.withheld {
-			withheld[id] = withheld[id] || view.Get(id) == nil
+			if view.Get(id) == nil {
+				withheld[id] = true
+			}
 		}
 		f.withheld = withheld
 		f.resume(e.reading)
-		t.needSnapshot()
 	}
-	t.settle()
+	if first || !wasSettled {
+		f.needSnapshot()
+	}
 	t.changed()
 }
 
@@ -118,7 +128,8 @@ func (f *feed) Changed(change source.Change) {
 
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	if f.withheld[object.ID] = true; admitted {
+	// Only that mode would take the absence for a delete.
+	if f.withheld[object.ID] = true; admitted || change.Deleted && t.Prune != PruneAlways {
 		delete(f.withheld, object.ID)
 	}
 	// The selection may have narrowed meanwhile.

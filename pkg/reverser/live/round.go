@@ -19,6 +19,8 @@ const (
 	callbackTimeout = 30 * time.Second
 	// largestPush is the size at which a push takes no further commit.
 	largestPush = 32 << 20
+	// mostDoubts is how many failed pushes are remembered.
+	mostDoubts = 4
 )
 
 // round reads the remote as far as needed, and pushes the flight.
@@ -114,20 +116,30 @@ func (w *worker) read(ctx context.Context, fetch bool) error {
 		return &Problem{ParentBranchNotFound, "the repository has no branch " + from + " to start from; create it, or name another parent"}
 	}
 
-	if w.doubtful != nil {
-		landed, err := w.repo.Landed(ctx, tip)
-		if err != nil {
+	if tip != w.tip {
+		if err := w.settleDoubts(ctx, tip); err != nil {
 			return err
-		} else if landed {
-			w.tip = lastCommit(w.doubtful)
-			w.engine.locked(func() { w.landed(w.doubtful) })
 		}
-		w.doubtful = nil
 	}
 	if w.known && tip != w.tip {
 		w.answerForeign(tip, from == w.repo.Branch)
 	}
 	w.tip, w.known = tip, true
+	return nil
+}
+
+func (w *worker) settleDoubts(ctx context.Context, tip gitstore.Hash) error {
+	for _, commits := range w.doubtful {
+		landed, err := w.repo.Landed(ctx, tip, w.tip, lastCommit(commits))
+		if err != nil {
+			return err
+		} else if landed {
+			w.tip = lastCommit(commits)
+			w.engine.locked(func() { w.landed(commits) })
+			break
+		}
+	}
+	w.doubtful = nil
 	return nil
 }
 
@@ -175,13 +187,16 @@ func (w *worker) answerForeign(tip gitstore.Hash, exists bool) {
 func (w *worker) push(ctx context.Context, commits []staged) error {
 	started := time.Now()
 	if err := w.repo.Push(ctx); err != nil {
-		if w.doubtful = commits; errors.Is(err, gitstore.ErrMoved) {
+		if !errors.Is(err, gitstore.ErrNotSent) {
+			w.doubtful = append(w.doubtful[max(len(w.doubtful)-mostDoubts+1, 0):], commits)
+		}
+		if errors.Is(err, gitstore.ErrMoved) {
 			return err
 		}
 		return &Problem{PushFailed, err.Error() + "; check that the credentials may push to this branch"}
 	}
 	w.engine.metrics.pushTime.Observe(time.Since(started).Seconds())
-	w.tip, w.fetched = lastCommit(commits), time.Now()
+	w.tip, w.fetched, w.doubtful = lastCommit(commits), time.Now(), nil
 	w.engine.locked(func() {
 		w.counts.pushes++
 		w.state.Commit, w.state.Parent, w.state.VerifiedAt, w.state.VerifiedBy = w.tip.String(), nil, w.fetched, "Push"

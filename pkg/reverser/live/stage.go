@@ -50,6 +50,9 @@ func (w *worker) stage(ctx context.Context, x *batch, committer gitstore.Person,
 	e.mutex.Unlock()
 	if x.snapshot {
 		out.generation = w.survey(x, &change, &d)
+		if len(change.Collections) == 0 && len(change.Deleted) == 0 {
+			return out, nil
+		}
 		if s.Applier != nil {
 			change.Applied = gitstore.ParseHash(s.Applier.Applied())
 		}
@@ -89,7 +92,7 @@ func (w *worker) stage(ctx context.Context, x *batch, committer gitstore.Person,
 		w.park(x)
 		t.changed()
 	}
-	return out, nil
+	return staged{batch: x}, nil
 }
 
 func (w *worker) park(x *batch) {
@@ -114,7 +117,7 @@ func (w *worker) folderOf(t *target, s *settings) (_ folder, err error) {
 
 // change returns the batch's writes in the mirror's terms, and fills in d.
 func (x *batch) change(d *draft) mirror.Change {
-	change := mirror.Change{Snapshot: &source.Snapshot{Cluster: x.target.identity}, Partial: !x.snapshot, Deleted: map[manifest.ID]manifest.Type{}}
+	change := mirror.Change{Snapshot: &source.Snapshot{Cluster: x.target.clusterIdentity()}, Partial: !x.snapshot, Deleted: map[manifest.ID]manifest.Type{}}
 	byType := map[manifest.Type][]*manifest.Object{}
 	for id, w := range x.writes {
 		t := w.feed.query.Type
@@ -173,7 +176,7 @@ func (w *worker) survey(x *batch, change *mirror.Change, d *draft) (generation i
 	// Whatever the views showed has been queued by now.
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	change.Cluster, change.Untouched = t.identity, w.writtenAfter(x)
+	change.Cluster, change.Untouched = t.clusterIdentity(), w.writtenAfter(x)
 	for f := range parts {
 		maps.Insert(change.Untouched, maps.All(f.withheld))
 	}

@@ -24,7 +24,10 @@ func (w *worker) landed(commits []staged) {
 		if done[x] = true; c.result != nil {
 			commit = c.result.Commit
 			x.target.record(c)
+		} else if t := x.target; c.generation > 0 && len(t.feeds) == 0 {
+			t.record(staged{batch: x, result: &mirror.Result{}})
 		}
+		x.target.synced = max(x.target.synced, c.generation)
 		x.finish(commit, w.state.Commit, nil)
 		x.target.changed()
 	}
@@ -37,7 +40,7 @@ func (t *target) record(c staged) {
 	if x.snapshot {
 		clear(t.retained)
 		clear(t.refused)
-		t.objects, t.synced = result.Unchanged+len(result.Added)+len(result.Changed), max(t.synced, c.generation)
+		t.objects = result.Unchanged + len(result.Added) + len(result.Changed)
 	} else {
 		for id := range x.writes {
 			delete(t.retained, id)
@@ -70,6 +73,10 @@ func (t *target) record(c staged) {
 	}
 	if len(result.Left) > 0 {
 		tell(Refused, result.Left)
+		// Objects that share an entry of a kustomization can be written only together.
+		if !x.snapshot && t.kustomization != "" && len(t.refused) > len(result.Left) && t.active() {
+			t.branch.file(&batch{target: t, snapshot: true, opened: time.Now()})
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -106,6 +107,9 @@ func (t *target) update(s *settings) {
 	case !s.sameFiles(old):
 		t.branch.interruptFor(t)
 	}
+	if old.Suspend {
+		t.due = time.Time{}
+	}
 	if !s.sameFiles(old) || s.Resync != old.Resync || old.Suspend {
 		t.generation++
 		t.needSnapshot()
@@ -188,6 +192,9 @@ func (t *target) settle() {
 
 // active reports whether writes may be queued.
 func (t *target) active() bool { return t.branch != nil && t.branch.targets[t] && !t.Suspend }
+
+// clusterIdentity goes by where the objects came from, once any have.
+func (t *target) clusterIdentity() source.Identity { return cmp.Or(t.identity, t.cluster.identity) }
 
 func (t *target) event(kind EventKind) Event {
 	return Event{Kind: kind, Cluster: t.Cluster, Branch: t.Branch, Target: t.Key}

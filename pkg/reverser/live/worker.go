@@ -36,8 +36,9 @@ type worker struct {
 	// tip is where the branch was last seen, if known.
 	tip   gitstore.Hash
 	known bool
-	// doubtful are the commits of a push that failed, and may have landed.
-	doubtful []staged
+	// doubtful are the last pushes onto tip that failed. A server may take one
+	// long after it has hung up, so they are in doubt until the branch moves.
+	doubtful [][]staged
 
 	fetched, looked, notBefore, failingSince, unparked time.Time
 	failures, races                                    int
@@ -71,6 +72,8 @@ func (w *worker) run(ctx context.Context) {
 			if round.Err() == nil {
 				// A stop does not wait for a remote that is down.
 				finished = w.judge(err) && closing
+			} else if fetch {
+				w.fetched = time.Time{}
 			}
 		}
 		if interrupt(); finished {

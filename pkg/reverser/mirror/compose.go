@@ -13,7 +13,10 @@ import (
 // compose turns steps into files. Obstacles gives, for each file that it could
 // not make, the reason.
 func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[string]string) {
-	type relisting struct{ add, remove []string }
+	type relisting struct {
+		add, remove []string
+		pins        []document.Pin
+	}
 	relistings := map[*kustomization]relisting{}
 	documents := map[string]map[int]*manifest.Value{}
 	joining := map[string][]*step{}
@@ -24,7 +27,9 @@ func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[st
 	for i := range steps {
 		s := &steps[i]
 		if p.folder.unborn != "" && (s.action == keep || s.action == change) {
-			relistings[unborn] = relisting{add: append(relistings[unborn].add, unborn.relative(s.path))}
+			r := relistings[unborn]
+			r.add = append(r.add, unborn.relative(s.path))
+			relistings[unborn] = r
 		}
 		if !s.writes() {
 			continue
@@ -38,6 +43,11 @@ func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[st
 			r := relistings[k]
 			r.add = append(r.add, k.relative(s.path))
 			relistings[k] = r
+		}
+		if s.trial != nil && len(s.trial.pins) > 0 {
+			r := relistings[s.trial.root]
+			r.pins = append(r.pins, s.trial.pins...)
+			relistings[s.trial.root] = r
 		}
 		// A step with content at another path moves out of its old document.
 		if s.at != nil && (s.content == nil || s.at.path != s.path) {
@@ -76,7 +86,7 @@ func (p *planner) compose(steps []step) (edits []gitstore.Edit, obstacles map[st
 		}
 	}
 	for k, r := range relistings {
-		content, err := k.Relist(r.add, r.remove)
+		content, err := k.Edit(r.add, r.remove, r.pins)
 		emit(k.path, content, err)
 	}
 	return p.join(edits, joining, obstacles), obstacles
@@ -130,6 +140,9 @@ func (p *planner) giveUp(steps []step, obstacles map[string]string) (found bool)
 		needs := []string{s.path}
 		if k := p.adopter(s); k != nil {
 			needs = append(needs, k.path)
+		}
+		if s.trial != nil && len(s.trial.pins) > 0 {
+			needs = append(needs, s.trial.root.path)
 		}
 		if s.at != nil && (s.action == remove || s.at.path != s.path) {
 			needs = append(needs, s.at.path)

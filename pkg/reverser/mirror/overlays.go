@@ -19,6 +19,8 @@ type trial struct {
 	live *manifest.Value
 	// otherwise is the content to write instead, for a file of our own.
 	otherwise []byte
+	// pins are the part of the edit that goes into root itself.
+	pins []document.Pin
 }
 
 // build runs kustomize on the repository as it is after edits.
@@ -62,8 +64,13 @@ func (p *planner) decideBuilt(s *step, have, live *manifest.Value, own []byte) (
 				s.action, s.reason, s.value, s.trial = keep, "", nil, nil
 				return true
 			}
-			s.action, s.value = change, document.Carry(have, built, fitted)
 			s.trial = &trial{root: root, live: live, otherwise: own}
+			if p.placement != nil && root.editable {
+				var pinned manifest.Value
+				s.trial.pins, pinned = root.Pins(built, fitted)
+				built = &pinned
+			}
+			s.action, s.value = change, document.Carry(have, built, fitted)
 		}
 	}
 	if s.action == change && len(roots) > 1 {
@@ -98,6 +105,7 @@ func (p *planner) rejectFailedTrials(steps []step, edits []gitstore.Edit) (rejec
 		out := p.folder.build(root, edits)
 		// A patch that has lost its target is the usual cause.
 		removals := slices.ContainsFunc(tried, func(s *step) bool { return s.action == remove })
+		bystander := bystanderOf(root, out, steps, tried)
 		for _, s := range tried {
 			built := out.Find(s.id)
 			switch {
@@ -105,6 +113,8 @@ func (p *planner) rejectFailedTrials(steps []step, edits []gitstore.Edit) (rejec
 				s.reject(root.path + " would no longer build; update it and its patches yourself")
 			case out.Err == nil && s.action == change && (built == nil || !document.Fit(built, s.trial.live).Equal(built)):
 				s.reject("it differs in something that " + root.path + " sets; change it there")
+			case bystander != "" && len(s.trial.pins) > 0:
+				s.reject("its entry in " + root.path + " would also change " + bystander + "; change that in the same way, or give it an entry of its own")
 			default:
 				continue
 			}
@@ -112,6 +122,23 @@ func (p *planner) rejectFailedTrials(steps []step, edits []gitstore.Edit) (rejec
 		}
 	}
 	return rejected
+}
+
+// bystanderOf names an object that an edited entry of root changes unasked, if any.
+func bystanderOf(root *kustomization, after overlay.Output, steps []step, tried []*step) string {
+	if after.Err != nil || !slices.ContainsFunc(tried, func(s *step) bool { return len(s.trial.pins) > 0 }) {
+		return ""
+	}
+	written := map[manifest.ID]bool{}
+	for i := range steps {
+		written[steps[i].id] = steps[i].writes()
+	}
+	for id, before := range root.built().Objects {
+		if !written[id] && !before.Equal(after.Objects[id]) {
+			return id.String()
+		}
+	}
+	return ""
 }
 
 func (s *step) reject(reason string) {

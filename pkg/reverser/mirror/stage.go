@@ -99,9 +99,10 @@ func (m *Mirror) spareUnapplied(ctx context.Context, f *folder, applied gitstore
 			}
 		}
 	}
-	// An object that was mirrored and has no document lost it in one of those files.
+	// An object that was mirrored and has no document lost it in one of those files,
+	// and any of them may have a say in what kustomize builds.
 	for i := range steps {
-		if s := &steps[i]; s.writes() && (theirs[s.path] && !s.joins || s.action == add && len(theirs) > 0 && f.ledger.objects[s.id]) {
+		if s := &steps[i]; s.writes() && (theirs[s.path] && !s.joins || len(theirs) > 0 && s.trial != nil || s.action == add && len(theirs) > 0 && f.ledger.objects[s.id]) {
 			s.action, s.reason = skip, "changed in Git, and yet to be applied"
 		}
 	}

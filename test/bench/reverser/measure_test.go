@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
 	"github.com/agentlab/agentlab/pkg/labtest"
+	"github.com/agentlab/agentlab/test/bench/internal/workload"
 	"github.com/agentlab/agentlab/test/harness"
 	"github.com/agentlab/agentlab/test/reverser/gitserver"
 )
@@ -34,9 +34,7 @@ type bench struct {
 
 func start(t *testing.T) *bench {
 	lab := labtest.Start(t)
-	config := rest.CopyConfig(lab.Config())
-	config.QPS, config.DisableCompression, config.Timeout = -1, true, 5*time.Minute
-	return &bench{T: t, client: discovery.NewDiscoveryClientForConfigOrDie(config).RESTClient(), env: []string{
+	return &bench{T: t, client: workload.Client(lab.Config()), env: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "KUBECONFIG=" + lab.Kubeconfig(),
 		// A repack in the background would be timed with whatever comes next.
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=gc.auto", "GIT_CONFIG_VALUE_0=0",
@@ -116,14 +114,6 @@ func (b *bench) rawLists() figure {
 	}
 	fmt.Printf("%-58s %8.3f s\n", "the three lists as raw JSON, discarded", harness.Median(times).Seconds())
 	return figure{time: harness.Median(times)}
-}
-
-func (b *bench) target(what string, got float64, relation string, limit float64) {
-	b.Helper()
-	fmt.Printf("  %s: %.2f (target: %s %g)\n", what, got, relation, limit)
-	if relation == "at most" && got > limit || relation == "at least" && got < limit {
-		b.Errorf("missed: %s is %.2f, want %s %g", what, got, relation, limit)
-	}
 }
 
 func fixed(args ...string) func() []string { return func() []string { return args } }

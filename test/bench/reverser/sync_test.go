@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"filippo.io/age"
+
+	"github.com/agentlab/agentlab/test/bench/internal/workload"
 )
 
 const loaded = "--selector=tier"
@@ -15,7 +17,7 @@ const loaded = "--selector=tier"
 func TestFreshLab(t *testing.T) {
 	b := start(t)
 	f := b.measure("a fresh lab, -A, to a folder", 5, "Committed", func() []string { return syncTo(t.TempDir(), "-A") })
-	b.target("seconds", f.time.Seconds(), "at most", 1)
+	workload.Target(t, "seconds", f.time.Seconds(), "at most", 1)
 }
 
 func (b *bench) firstSync(name string, runs int) figure {
@@ -24,16 +26,16 @@ func (b *bench) firstSync(name string, runs int) figure {
 
 func TestTenThousandObjects(t *testing.T) {
 	b := start(t)
-	b.makeNamespaces()
-	b.load(0, 1000, ordinary)
+	workload.MakeNamespaces(t, b.client)
+	workload.Load(t, b.client, 0, 1000, workload.Ordinary)
 	b.firstSync("1,000 objects", 5)
-	b.load(1000, 10000, ordinary)
+	workload.Load(t, b.client, 1000, 10000, workload.Ordinary)
 
 	raw := b.rawLists()
 	kubectl := b.measure("kubectl get -o yaml, discarded", 3, "", fixed("kubectl", "get", "cm,deploy,svc", "-A", "-o", "yaml"))
 	first := b.firstSync("10,000 objects", 5)
-	b.target("times faster than kubectl", kubectl.over(first), "at least", 4)
-	b.target("megabytes", float64(first.megabytes), "at most", 200)
+	workload.Target(t, "times faster than kubectl", kubectl.over(first), "at least", 4)
+	workload.Target(t, "megabytes", float64(first.megabytes), "at most", 200)
 	fmt.Printf("  times the raw lists: %.2f\n", first.over(raw))
 
 	b.measure("first sync to a bare repository", 5, "Committed", func() []string {
@@ -50,7 +52,7 @@ func TestTenThousandObjects(t *testing.T) {
 	b.check(b.command(syncTo(remote.URL, "-A")...).Run())
 	b.measure("no change, work tree", 5, "Nothing to commit", fixed(syncTo(folder, "-A")...))
 	b.measure("no change, HTTPS", 5, "Nothing to commit", fixed(syncTo(remote.URL, "-A")...))
-	b.measure("no change, one namespace of the 20, work tree", 5, "Nothing to commit", fixed(syncTo(folder, "-n", namespaceOf(0))...))
+	b.measure("no change, one namespace of the 20, work tree", 5, "Nothing to commit", fixed(syncTo(folder, "-n", workload.NamespaceOf(0))...))
 	b.measure("diff, no drift, work tree", 5, "No drift", fixed("kubectl-reverser", "diff", "-A", "--repo="+folder))
 	edits := 0
 	edited := func(args ...string) func() []string {
@@ -78,7 +80,7 @@ func (b *bench) addHistory(bare string, commits int) {
 		if n == 0 {
 			script.WriteString("from refs/heads/main^0\n")
 		}
-		fmt.Fprintf(&script, "M 644 inline notes/%d.txt\ndata <<END\n%sEND\n", n%100, settings(n))
+		fmt.Fprintf(&script, "M 644 inline notes/%d.txt\ndata <<END\n%sEND\n", n%100, workload.Settings(n))
 	}
 	cmd := b.command("git", "-C", bare, "fast-import", "--date-format=now")
 	cmd.Stdin = strings.NewReader(script.String())
@@ -88,21 +90,21 @@ func (b *bench) addHistory(bare string, commits int) {
 
 func TestHundredThousandObjects(t *testing.T) {
 	b := start(t)
-	b.makeNamespaces()
-	b.load(0, 10000, ordinary)
+	workload.MakeNamespaces(t, b.client)
+	workload.Load(t, b.client, 0, 10000, workload.Ordinary)
 	small := b.firstSync("10,000 objects", 5)
-	b.load(10000, 100000, ordinary)
+	workload.Load(t, b.client, 10000, 100000, workload.Ordinary)
 	b.rawLists()
 	large := b.firstSync("100,000 objects", 3)
-	b.target("times 10,000", large.over(small), "at most", 12)
-	b.target("megabytes", float64(large.megabytes), "at most", 1000)
+	workload.Target(t, "times 10,000", large.over(small), "at most", 12)
+	workload.Target(t, "megabytes", float64(large.megabytes), "at most", 1000)
 }
 
 func TestSecrets(t *testing.T) {
 	b := start(t)
-	b.makeNamespaces()
-	b.load(0, 1000, configMap)
-	b.load(0, 1000, secret)
+	workload.MakeNamespaces(t, b.client)
+	workload.Load(t, b.client, 0, 1000, workload.ConfigMap)
+	workload.Load(t, b.client, 0, 1000, workload.Secret)
 	key, err := age.GenerateX25519Identity() //nolint:staticcheck // The kind of key that people have.
 	b.check(err)
 	thousand := func(name string) figure {
@@ -111,5 +113,5 @@ func TestSecrets(t *testing.T) {
 		})
 	}
 	plain := thousand("configmaps")
-	b.target("times the ConfigMaps", thousand("secrets").over(plain), "at most", 3)
+	workload.Target(t, "times the ConfigMaps", thousand("secrets").over(plain), "at most", 3)
 }

@@ -13,18 +13,19 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/agentlab/agentlab/test/bench/internal/workload"
 	"github.com/agentlab/agentlab/test/harness"
 )
 
 func TestWatch(t *testing.T) {
 	b := start(t)
-	b.makeNamespaces()
+	workload.MakeNamespaces(t, b.client)
 	from := 0
 	for _, size := range []int{1000, 10000} {
-		b.load(from, size, ordinary)
+		workload.Load(t, b.client, from, size, workload.Ordinary)
 		from = size
 		local := b.editToCommit(fmt.Sprintf("watch of %d objects: edit to commit, work tree", size), t.TempDir())
-		b.target("milliseconds", local.Seconds()*1000, "at most", 100)
+		workload.Target(t, "milliseconds", local.Seconds()*1000, "at most", 100)
 		b.editToCommit(fmt.Sprintf("watch of %d objects: edit to push, HTTPS", size), b.server().URL)
 	}
 }
@@ -61,6 +62,6 @@ func (b *bench) editToCommit(name, repo string) time.Duration {
 }
 
 func (b *bench) edit(value int) {
-	b.check(b.client.Patch(types.MergePatchType).AbsPath("/api/v1/namespaces", namespaceOf(0), "configmaps/object-0").
+	b.check(b.client.Patch(types.MergePatchType).AbsPath("/api/v1/namespaces", workload.NamespaceOf(0), "configmaps/object-0").
 		Body(fmt.Appendf(nil, `{"data": {"edit": "%d"}}`, value)).Do(b.Context()).Error())
 }

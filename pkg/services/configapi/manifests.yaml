@@ -40,6 +40,10 @@ spec:
                 description: What gateways are sent while the spec is broken, kept here to outlast a restart.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              lastGoodIdentifiers:
+                description: The identifiers of lastGoodSpec as they were written, so that it goes on following its IdentityProviders.
+                type: array
+                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
               conditions:
                 type: array
                 x-kubernetes-list-type: map

@@ -41,6 +41,8 @@ type clusterSource struct {
 	log                    *slog.Logger
 	// uids has the object last reconciled under each name.
 	uids sync.Map
+	// written has the identifiers of what is served under each name, with their idpRefs.
+	written sync.Map
 }
 
 func newClusterSource(config *rest.Config, catalog *catalog, compiler authconfig.Compiler, log *slog.Logger) (*clusterSource, error) {

@@ -19,6 +19,7 @@ func (s *clusterSource) reconcile(ctx context.Context, name string) (again bool)
 	stored, exists, _ := s.authConfigs.GetStore().GetByKey(name) // A store in memory has no errors.
 	if !exists {
 		s.uids.Delete(name)
+		s.written.Delete(name)
 		s.catalog.withdraw(name)
 		return false
 	}
@@ -41,19 +42,19 @@ func (s *clusterSource) reconcile(ctx context.Context, name string) (again bool)
 		if seen && lastUID != object.GetUID() || !isServed && before.AppliedDigest == "" {
 			s.catalog.withdraw(name)
 		}
-		s.restore(ctx, name, before.LastGoodSpec)
+		again = errors.Is(s.keepLastGood(ctx, name, object, before), authconfig.ErrUnavailable)
 	}
 
 	serving, ok := s.catalog.serving(name)
 	after := before.after(object.GetGeneration(), reason, failure)
 	if ok {
-		after.describe(serving)
+		after.describe(serving, s.writtenIdentifiers(name))
 	}
 	err = s.writeStatus(ctx, object, before, after)
 	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 		s.log.Error("cannot write the status", "authconfig", name, "err", err)
 	}
-	return err != nil || errors.Is(failure, authconfig.ErrUnavailable)
+	return again || err != nil || errors.Is(failure, authconfig.ErrUnavailable)
 }
 
 // publish returns the reason for the Ready condition.
@@ -62,7 +63,13 @@ func (s *clusterSource) publish(ctx context.Context, name string, object *unstru
 	if err != nil {
 		return "CompileError", err
 	}
-	if cfg, err = cfg.WithProviders(s.provider); err != nil {
+	return s.publishSpec(ctx, name, cfg, status)
+}
+
+// publishSpec takes a spec as it was written, with its idpRefs.
+func (s *clusterSource) publishSpec(ctx context.Context, name string, written *spec.AuthConfig, status *objectStatus) (string, error) {
+	cfg, err := written.WithProviders(s.provider)
+	if err != nil {
 		return "IdPRefError", err
 	}
 	// What has compiled before is served again after a restart, even while its
@@ -74,19 +81,8 @@ func (s *clusterSource) publish(ctx context.Context, name string, object *unstru
 	if err := s.catalog.publish(ctx, name, cfg, compiler); err != nil {
 		return "CompileError", err
 	}
+	s.written.Store(name, written.Identifiers)
 	return "Compiled", nil
-}
-
-// restore gives a replica that started after a broken edit what the others serve.
-func (s *clusterSource) restore(ctx context.Context, name string, lastGood *spec.AuthConfig) {
-	if _, ok := s.catalog.serving(name); ok || lastGood == nil {
-		return
-	}
-	compiler := s.compiler
-	compiler.SkipFetch = true
-	if err := s.catalog.publish(ctx, name, lastGood, compiler); err != nil {
-		s.log.Error("cannot serve status.lastGoodSpec", "authconfig", name, "err", err)
-	}
 }
 
 func (s *clusterSource) provider(name string) (*spec.IdentityProvider, error) {

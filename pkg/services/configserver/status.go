@@ -21,13 +21,14 @@ import (
 // objectStatus is an AuthConfig's status. It holds nothing that is particular
 // to a replica, such as a snapshot's version, so all replicas write the same.
 type objectStatus struct {
-	Ready              bool               `json:"ready"`
-	Message            string             `json:"message,omitempty"`
-	ObservedGeneration int64              `json:"observedGeneration,omitempty"`
-	AppliedVersion     string             `json:"appliedVersion,omitempty"`
-	AppliedDigest      string             `json:"appliedDigest,omitempty"`
-	LastGoodSpec       *spec.AuthConfig   `json:"lastGoodSpec,omitempty"`
-	Conditions         []metav1.Condition `json:"conditions,omitempty"`
+	Ready               bool               `json:"ready"`
+	Message             string             `json:"message,omitempty"`
+	ObservedGeneration  int64              `json:"observedGeneration,omitempty"`
+	AppliedVersion      string             `json:"appliedVersion,omitempty"`
+	AppliedDigest       string             `json:"appliedDigest,omitempty"`
+	LastGoodSpec        *spec.AuthConfig   `json:"lastGoodSpec,omitempty"`
+	LastGoodIdentifiers []spec.Module      `json:"lastGoodIdentifiers,omitempty"`
+	Conditions          []metav1.Condition `json:"conditions,omitempty"`
 }
 
 // after returns the status that follows a compile.
@@ -44,14 +45,17 @@ func (s objectStatus) after(generation int64, reason string, failure error) *obj
 }
 
 // describe records what subscribers are sent.
-func (s *objectStatus) describe(serving configstream.Snapshot) {
+func (s *objectStatus) describe(serving configstream.Snapshot, written []spec.Module) {
 	cfg, err := serving.Config()
 	if err != nil {
 		return
 	}
-	s.AppliedVersion, s.AppliedDigest, s.LastGoodSpec = cfg.Version, serving.Digest(), nil
+	s.AppliedVersion, s.AppliedDigest, s.LastGoodSpec, s.LastGoodIdentifiers = cfg.Version, serving.Digest(), nil, nil
 	if !s.Ready {
 		s.LastGoodSpec = cfg
+		if namesProvider(written) {
+			s.LastGoodIdentifiers = written
+		}
 	}
 }
 
@@ -70,7 +74,7 @@ func (s *clusterSource) writeStatus(ctx context.Context, object *unstructured.Un
 	// Two specs may be more than an object holds, and the message matters more.
 	// etcd's refusal has no reason of its own to be known by.
 	if err != nil && after.LastGoodSpec != nil && (apierrors.IsRequestEntityTooLargeError(err) || strings.Contains(err.Error(), "large")) {
-		after.LastGoodSpec = nil
+		after.LastGoodSpec, after.LastGoodIdentifiers = nil, nil
 		return s.writeStatus(ctx, object, before, after)
 	}
 	return err

@@ -101,7 +101,10 @@ func (c *Cluster) diagnosePod(ctx context.Context, pod *corev1.Pod) *Trouble {
 	trouble := &Trouble{Cause: "its pod has not started", Fix: fmt.Sprintf("See 'kubectl describe pod -n %s %s'.", pod.Namespace, pod.Name)}
 	warnings, err := c.client.CoreV1().Events(pod.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(pod.UID)})
 	if err == nil && len(warnings.Items) > 0 {
-		trouble.Cause += ": " + warnings.Items[len(warnings.Items)-1].Message
+		latest := slices.MaxFunc(warnings.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+		if trouble.Cause += ": " + latest.Message; latest.Reason == "FailedMount" && strings.HasSuffix(latest.Message, "not found") {
+			trouble.Fix, trouble.patience = "Create that in "+pod.Namespace+", and the pod starts by itself.", 3*shortPatience
+		}
 	}
 	return trouble
 }
@@ -111,8 +114,10 @@ func diagnoseContainer(status corev1.ContainerStatus) *Trouble {
 	waiting := cmp.Or(status.State.Waiting, new(corev1.ContainerStateWaiting))
 	switch waiting.Reason {
 	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
+		// Each layer of the node repeats the image's name before the cause.
+		layers := regexp.MustCompile(`(failed to [a-z ]+|Back-off pulling image) "[^"]*": |ErrImagePull: |rpc error: code = \w+ desc = `)
 		return &Trouble{
-			Cause: fmt.Sprintf("the node cannot pull %s: %s", status.Image, waiting.Message), patience: shortPatience,
+			Cause: fmt.Sprintf("the node cannot pull %s: %s", status.Image, layers.ReplaceAllString(waiting.Message, "")), patience: shortPatience,
 			Fix: "Give --image or --push-to a registry that the nodes reach, and --image-pull-secret if it is private.",
 		}
 	case "CreateContainerConfigError", "CreateContainerError":

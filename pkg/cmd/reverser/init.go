@@ -124,7 +124,7 @@ func (f *initFlags) namedTypes(ctx context.Context, names []string) (types []sch
 	if len(names) == 0 {
 		return nil, errors.New("the list of types is empty; leave it out to take the installed types")
 	}
-	config, err := f.kube.ToRESTConfig()
+	config, err := announcedConfig(f.kube, io.Discard)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/agentlab/agentlab/pkg/cmd/internal/installer"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/screen"
@@ -143,10 +144,13 @@ func announcedConfig(kube *genericclioptions.ConfigFlags, steps io.Writer) (*res
 		return nil, err
 	}
 	raw, _ := kube.ToRawKubeConfigLoader().RawConfig()
-	words := []string{"Using", gitstore.Redact(config.Host)}
+	target := gitstore.Redact(config.Host)
 	if name := cmp.Or(*kube.Context, raw.CurrentContext); name != "" {
-		words = []string{"Using context", fmt.Sprintf("%q", name), "at", words[1]}
+		target = fmt.Sprintf("context %q at %s", name, target)
+	} else if *kube.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server {
+		// The library would try whatever listens on localhost:8080.
+		return nil, errors.New("kubectl has no current context; name one with --context")
 	}
-	fmt.Fprintln(steps, screen.StyleFor(steps).Faint(screen.Plain(strings.Join(words, " "))))
+	fmt.Fprintln(steps, screen.StyleFor(steps).Faint(screen.Plain("Using "+target)))
 	return config, nil
 }

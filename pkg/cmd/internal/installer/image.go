@@ -20,6 +20,9 @@ func (f *Flags) provideImage(ctx context.Context, program image.Program, nodes i
 		return f.pods.Image, nil
 	}
 	if f.pushTo == "" && nodes.Kind == nil && !f.DryRun {
+		if len(nodes.Archs) == 0 {
+			return "", errors.New("this is no kind cluster, and it has no Linux node: in a lab, use 'kubectl agentlab install'; if nodes are to come, give --push-to REGISTRY or --image")
+		}
 		return "", errors.New("this is no kind cluster, so its nodes need a registry: give --push-to REGISTRY to make the image and push it there, or --image for a published one")
 	}
 	archs := f.archs

@@ -2,19 +2,16 @@ package tlssecret
 
 import (
 	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"net"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/keyutil"
+
+	"github.com/agentlab/agentlab/internal/certify"
 )
 
 const (
@@ -45,7 +42,7 @@ func renew(secret *corev1.Secret, hosts []string, now time.Time) (changed bool, 
 			IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
 		}
 		key, _ := ca.PrivateKey.(crypto.Signer)
-		if data[caCertKey], data[caKeyKey], err = sign(template, key, nil, now); err != nil {
+		if data[caCertKey], data[caKeyKey], err = certify.Sign(template, key, nil, now); err != nil {
 			return false, err
 		}
 		if ca, err = tls.X509KeyPair(data[caCertKey], data[caKeyKey]); err != nil {
@@ -71,25 +68,6 @@ func renew(secret *corev1.Secret, hosts []string, now time.Time) (changed bool, 
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], err = sign(template, nil, &ca, now)
+	data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], err = certify.Sign(template, nil, &ca, now)
 	return true, err
-}
-
-// sign makes a key if it is given none. With no ca, the certificate signs itself.
-func sign(template *x509.Certificate, key crypto.Signer, ca *tls.Certificate, now time.Time) (certPEM, keyPEM []byte, err error) {
-	if key == nil {
-		if key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
-			return nil, nil, err
-		}
-	}
-	if ca == nil {
-		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
-	}
-	template.NotBefore = now.Add(-time.Hour)
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
-	if err != nil {
-		return nil, nil, err
-	}
-	keyPEM, err = keyutil.MarshalPrivateKeyToPEM(key)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), keyPEM, err
 }

@@ -110,13 +110,18 @@ func (k *kindChanger) createNode(ctx context.Context) error {
 	}
 	ctx, release := k.creation.Guard(ctx)
 	defer release()
-	if err := k.supply(ctx); err != nil {
-		return err
-	}
-	if err := k.cluster.AwaitAPIServer(ctx); err != nil {
+	if err := k.boot(ctx, spec); err != nil {
 		return err
 	}
 	return k.cluster.CheckFlags(ctx, spec)
+}
+
+// boot goes along with a node that is starting, until its API server is ready.
+func (k *kindChanger) boot(ctx context.Context, spec kind.Spec) error {
+	if err := k.node.AnswerDiscovery(ctx, spec); err != nil {
+		return err
+	}
+	return k.supply(ctx)
 }
 
 func (k *kindChanger) choosePorts() (spec kind.Spec, err error) {
@@ -157,13 +162,10 @@ func (k *kindChanger) startNode(ctx context.Context) error {
 	if err := k.node.Start(ctx, spec); err != nil {
 		return err
 	}
-	if err := k.supply(ctx); err != nil {
-		return err
-	}
-	return k.cluster.AwaitAPIServer(ctx)
+	return k.boot(ctx, spec)
 }
 
-// supply gives the add-ons their ports, images and folders.
+// supply gives the add-ons their ports, images and folders, and waits for the API server.
 func (k *kindChanger) supply(ctx context.Context) error {
 	spec, err := k.spec()
 	if err != nil {
@@ -172,7 +174,10 @@ func (k *kindChanger) supply(ctx context.Context) error {
 	if err := spec.Endpoints.Write(k.lab.Folder); err != nil {
 		return err
 	}
-	return k.node.Supply(ctx, k.lab.Config, k.binaries)
+	if err := k.node.Supply(ctx, k.lab.Config, k.binaries); err != nil {
+		return err
+	}
+	return k.cluster.AwaitAPIServer(ctx)
 }
 
 func (k *kindChanger) stop(ctx context.Context) error { return k.node.Stop(ctx) }
@@ -200,9 +205,6 @@ func (k *kindChanger) configureDex(ctx context.Context) error {
 		return err
 	}
 	if err := k.supply(ctx); err != nil {
-		return err
-	}
-	if err := k.cluster.AwaitAPIServer(ctx); err != nil {
 		return err
 	}
 	return k.rollDex(ctx)

@@ -65,7 +65,7 @@ func (n *Node) writeFiles(spec Spec) error {
 	for name, content := range map[string][]byte{caFile: ca, policyFile: auditconfig.Policy(), webhookFile: webhook} {
 		err = errors.Join(err, atomicfile.Write(filepath.Join(n.lab.NodeFiles(), name), content))
 	}
-	return err
+	return errors.Join(err, n.writeDiscovery(spec))
 }
 
 func (s Spec) flags() map[string]string {

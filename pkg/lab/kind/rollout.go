@@ -159,12 +159,12 @@ func refusalOf(status corev1.ContainerStatus) error {
 }
 
 // awaitPorts waits for kube-proxy. It asks inside the node, since on the host the
-// engine's own proxy takes every connection.
+// engine's own proxy takes every connection, and not at the address of AnswerDiscovery.
 func (c Cluster) awaitPorts(ctx context.Context, workloads []Workload) error {
 	script := "true"
 	for _, w := range workloads {
 		for _, port := range w.ports {
-			script += fmt.Sprintf(" && true </dev/tcp/127.0.0.1/%d", port)
+			script += fmt.Sprintf(" && true </dev/tcp/127.0.0.2/%d", port)
 		}
 	}
 	return poll(ctx, 50*time.Millisecond, func(ctx context.Context) error {

@@ -45,7 +45,7 @@ func programOf(service addon.Service) image.Program {
 }
 
 // Supply gives the node what c's pods need: their images, and their data folders.
-// It may be called while the node starts.
+// It may be called as soon as the container runs.
 func (n *Node) Supply(ctx context.Context, c config.Config, binaries map[image.Program]string) error {
 	images := map[image.Program]*image.Image{}
 	for program, path := range binaries {
@@ -55,14 +55,7 @@ func (n *Node) Supply(ctx context.Context, c config.Config, binaries map[image.P
 		}
 		images[program] = built
 	}
-	// Not the time to pull the node's image, which has no limit.
-	if err := wait.PollUntilContextCancel(ctx, 300*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		state, err := n.State(ctx)
-		return state.Running, err
-	}); err != nil {
-		return err
-	}
-	if err := poll(ctx, 300*time.Millisecond, func(ctx context.Context) error { return n.exec(ctx, "ctr", "version") }); err != nil {
+	if err := poll(ctx, 500*time.Millisecond, func(ctx context.Context) error { return n.exec(ctx, "ctr", "version") }); err != nil {
 		return fmt.Errorf("the node's container runtime does not start: %w", err)
 	}
 

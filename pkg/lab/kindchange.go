@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -97,6 +98,10 @@ func (k *kindChanger) createNode(ctx context.Context) error {
 		if err := k.node.Delete(ctx); err != nil {
 			return err
 		}
+	}
+	// They are by the keys of a node that is gone.
+	if err := os.RemoveAll(k.lab.Folder.Tokens()); err != nil {
+		return err
 	}
 	spec, err := k.choosePorts()
 	if err != nil {

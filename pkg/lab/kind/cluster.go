@@ -68,7 +68,9 @@ func (c Cluster) CheckFlags(ctx context.Context, spec Spec) error {
 
 // DexWarnings names the connectors of our Dex that do not work.
 func (c Cluster) DexWarnings(ctx context.Context) (warnings []string, err error) {
-	pods, err := c.client.CoreV1().Pods(model.DexNamespace).List(ctx, metav1.ListOptions{LabelSelector: serviceLabel + "=" + dexName})
+	pods, err := c.client.CoreV1().Pods(model.DexNamespace).List(ctx, metav1.ListOptions{
+		LabelSelector: serviceLabel + "=" + dexName, FieldSelector: "status.phase=Running",
+	})
 	if err != nil || len(pods.Items) == 0 {
 		return nil, err
 	}

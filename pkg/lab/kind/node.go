@@ -86,7 +86,7 @@ type State struct {
 // State asks the engine.
 func (n *Node) State(ctx context.Context) (State, error) {
 	text, err := n.Engine.run(ctx, "container", "inspect", "--format={{json .State}}", n.Container())
-	if err != nil && strings.Contains(strings.ToLower(err.Error()), "no such ") && !strings.Contains(err.Error(), "no such file") {
+	if err != nil && strings.Contains(strings.ToLower(err.Error()), "no such container") {
 		return State{}, nil
 	}
 	if err != nil {

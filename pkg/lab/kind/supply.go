@@ -63,7 +63,9 @@ func (n *Node) Supply(ctx context.Context, c config.Config, binaries map[image.P
 	if err != nil {
 		return err
 	}
-	n.Images = map[image.Program]string{}
+	if n.Images == nil {
+		n.Images = map[image.Program]string{}
+	}
 	for program, built := range images {
 		if err := built.Load(ctx, nodes); err != nil {
 			return err

@@ -37,7 +37,7 @@ type Listeners []*net.TCPListener
 func (c PortChoice) Listen() (Listeners, error) {
 	if c.Fixed != 0 {
 		listeners, err := c.bind(c.Fixed)
-		if errors.Is(err, syscall.EADDRINUSE) {
+		if isTaken(err) {
 			return nil, fmt.Errorf("port %d, which %s fixes, is taken; free it, or remove %s to let the lab choose", c.Fixed, c.Key, c.Key)
 		}
 		return listeners, err
@@ -54,7 +54,7 @@ func (c PortChoice) Listen() (Listeners, error) {
 		}
 	}
 	for _, port := range candidates {
-		if listeners, err := c.bind(port); !errors.Is(err, syscall.EADDRINUSE) {
+		if listeners, err := c.bind(port); !isTaken(err) {
 			return listeners, err
 		}
 	}
@@ -73,11 +73,16 @@ func (c PortChoice) bind(port int) (Listeners, error) {
 	switch {
 	case err == nil:
 		return Listeners{four, six}, nil
-	case errors.Is(err, syscall.EADDRINUSE):
+	case isTaken(err):
 		return nil, errors.Join(err, four.Close())
 	default: // this machine has no IPv6
 		return Listeners{four}, nil
 	}
+}
+
+// isTaken also knows Windows' numbers for a port that is in use, or that it reserves.
+func isTaken(err error) bool {
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, syscall.Errno(10048)) || errors.Is(err, syscall.Errno(10013))
 }
 
 // Port is the port that is bound.

@@ -104,6 +104,8 @@ func (a askedFor) judge(event auditv1.Event) (complaint string) {
 			return "wrote a Secret that it was not asked to generate"
 		}
 	case object.APIGroup == api.Group && object.Subresource == "status":
+	case object.APIGroup == api.Group && strings.HasSuffix(object.Resource, "claims") && event.Verb == "patch": // Their finalizers.
+	case slices.Contains([]string{"kustomizations", "gitrepositories", "applications"}, object.Resource) && object.Name == "shop": // What a claim names.
 	case object.APIGroup == "events.k8s.io":
 	case object.Resource == "leases" && object.Namespace == api.DefaultNamespace:
 	default:

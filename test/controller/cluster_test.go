@@ -46,8 +46,8 @@ type cluster struct {
 	log     syncBuffer
 }
 
-func newCluster(t *testing.T, access setup.Access) *cluster {
-	c := &cluster{lab: labtest.Start(t, labtest.WithAuditLog())}
+func newCluster(t *testing.T, access setup.Access, options ...labtest.Option) *cluster {
+	c := &cluster{lab: labtest.Start(t, append(options, labtest.WithAuditLog())...)}
 	c.admin = newClient(t, c.lab.Config())
 	objects, err := access.Objects()
 	harness.Must(t, err)
@@ -113,7 +113,10 @@ type scenarios map[string]func(*tenant)
 // inCluster. When all have ended, it judges the whole run's audit log and log.
 func (s scenarios) play(t *testing.T, access setup.Access, args ...string) {
 	access.Grants = []api.SourceGrant{setup.MirrorItself(api.ConsumerNamespaces{From: api.FromAll})}
-	c := newCluster(t, access)
+	s.playOn(t, newCluster(t, access), args...)
+}
+
+func (s scenarios) playOn(t *testing.T, c *cluster, args ...string) {
 	names := slices.Sorted(maps.Keys(s))
 	namespace := func(i int) string { return fmt.Sprintf("tenant%02d", i) }
 	args = append(args, "--in-cluster-kube-providers="+setup.InClusterProviders)

@@ -61,8 +61,14 @@ func foreignCommits(r *rig) {
 // flux refuses the writes that carry the label "applied".
 type flux struct{ applied atomic.Pointer[string] }
 
-func (*flux) Admit(w live.Write) bool { return !w.Metadata.Labels.Has("applied") }
-func (f *flux) Applied() string       { return *f.applied.Load() }
+func (*flux) Admit(w live.Write) live.Verdict {
+	if w.Metadata.Labels.Has("applied") {
+		return live.Skip
+	}
+	return live.Mirror
+}
+
+func (f *flux) Applied() string { return *f.applied.Load() }
 
 func applier(r *rig) {
 	tool := &flux{}

@@ -43,14 +43,14 @@ type verdict struct {
 // NewGate returns a gate for one of the claim's targets.
 func (k *Keeper) NewGate() *Gate { return &Gate{keeper: k, last: map[ObjectID]verdict{}} }
 
-// Admit must be shown each sighting, in order.
-func (g *Gate) Admit(s Sighting) bool {
+// Admit must be shown each sighting, in order. overwrote says that the applier has undone an edit.
+func (g *Gate) Admit(s Sighting) (admit, overwrote bool) {
 	k := g.keeper
 	a := k.Plan().Applier
 	marked := s.Labels.Get(fluxName) != "" || s.Labels.Get(fluxHelmName) != "" || s.Annotations.Get(argoTrackingID) != ""
 	// A held applier in Git would stay stopped for good.
 	if marked && !a.tool.marks(a.name, s.Labels, s.Annotations) || s.Annotations.Get(HeldByAnnotation) != "" {
-		return false
+		return false, false
 	}
 
 	g.mu.Lock()
@@ -58,7 +58,7 @@ func (g *Gate) Admit(s Sighting) bool {
 	if s.Deleted {
 		delete(g.last, s.ID)
 		k.sawEdit(s.ID, true)
-		return true
+		return true, false
 	}
 	before, known := g.last[s.ID]
 	byApplier, byOthers := lastWrites(s.Managers, a.tool.fieldManager())
@@ -72,10 +72,12 @@ func (g *Gate) Admit(s Sighting) bool {
 	case byApplier <= before.byApplier, s.Listed && byOthers > byApplier:
 		k.sawEdit(s.ID, false)
 	default:
-		now.admitted = k.sawApply(s.ID)
+		// The second half of a replacement passes, since the first has removed the file.
+		was := k.sawApply(s.ID)
+		now.admitted, overwrote = was == perhapsReplaced, was == byPerson
 	}
 	g.last[s.ID] = now
-	return now.admitted
+	return now.admitted, overwrote
 }
 
 // lastWrites gives Unix times, or 0 for none.
@@ -109,10 +111,8 @@ func (k *Keeper) sawEdit(id ObjectID, deleted bool) {
 	}
 }
 
-// sawApply asks for a repair if the applier wrote over an edit. It admits only
-// the second half of a replacement, whose first half has removed the file.
-func (k *Keeper) sawApply(id ObjectID) (admit bool) {
-	var was edit
+// sawApply asks for a repair if the applier wrote over an edit.
+func (k *Keeper) sawApply(id ObjectID) (was edit) {
 	k.update(func(s *State) {
 		if was = k.edited[id]; was == byPerson {
 			s.RepairPending, k.overwritten = true, time.Now()
@@ -121,5 +121,5 @@ func (k *Keeper) sawApply(id ObjectID) (admit bool) {
 	if was == byPerson {
 		k.Want(api.ForRepair)
 	}
-	return was == perhapsReplaced
+	return was
 }

@@ -149,10 +149,17 @@ type gate struct {
 
 func (g *gate) Applied() string { return g.keeper.State().Applied }
 
-func (g *gate) Admit(w live.Write) bool {
-	return g.Gate.Admit(applier.Sighting{
+func (g *gate) Admit(w live.Write) live.Verdict {
+	admit, overwrote := g.Gate.Admit(applier.Sighting{
 		ID:     applier.ObjectID{Group: w.Type.Group, Kind: w.Type.Kind, Namespace: w.Namespace, Name: w.Name},
 		Listed: w.Operation == live.Listed, Deleted: w.Operation == live.Delete, Changed: w.Changed,
 		Labels: w.Metadata.Labels, Annotations: w.Metadata.Annotations, Managers: w.Metadata.Managers,
 	})
+	switch {
+	case admit:
+		return live.Mirror
+	case overwrote:
+		return live.Overwrote
+	}
+	return live.Skip
 }

@@ -23,11 +23,13 @@ type feed struct {
 	err            error
 	// withheld are the objects whose present state the applier has refused.
 	withheld map[manifest.ID]bool
-	cursor   cursor
+	// intents is used only by Changed, whose calls come one after the other.
+	intents intents
+	cursor  cursor
 }
 
 func (t *target) newFeed(query source.Query) *feed {
-	f := &feed{target: t, query: query, applier: t.Applier, withheld: map[manifest.ID]bool{}}
+	f := &feed{target: t, query: query, applier: t.Applier, withheld: map[manifest.ID]bool{}, intents: intents{}}
 	t.feeds[query], t.cluster.unsubscribed = f, append(t.cluster.unsubscribed, f)
 	signal(t.cluster.rewire)
 	return f
@@ -64,7 +66,7 @@ func (f *feed) Listed(view source.View) {
 	withheld := map[manifest.ID]bool{}
 	if first && f.applier != nil {
 		for o := range view.Objects {
-			if parts.take(o) && !f.applier.Admit(f.describe(route, Listed, nil, o)) {
+			if parts.take(o) && f.applier.Admit(f.describe(route, Listed, nil, o)) != Mirror {
 				withheld[o.ID] = true
 			}
 		}
@@ -119,17 +121,21 @@ func (f *feed) Changed(change source.Change) {
 		seen.Operation = Listed
 	}
 	seen.Changed = operation != Update || !change.Before.SameFile(change.After)
-	admitted := f.applier == nil || f.applier.Admit(seen)
+	verdict := Mirror
+	if f.applier != nil {
+		verdict = f.applier.Admit(seen)
+	}
 	// What the cluster makes itself has no file. If it had one before a controller
 	// adopted it, that is retained.
 	if !seen.Changed || object.Generated != "" && !object.Stock {
 		return
 	}
+	admitted, object := verdict == Mirror, f.intents.follow(f.query.Type, verdict, operation, change, object)
 
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	// Only that mode would take the absence for a delete.
-	if f.withheld[object.ID] = true; admitted || change.Deleted && t.Prune != PruneAlways {
+	if f.withheld[object.ID] = true; admitted && f.intents[object.ID] == nil || change.Deleted && t.Prune != PruneAlways {
 		delete(f.withheld, object.ID)
 	}
 	// The selection may have narrowed meanwhile.

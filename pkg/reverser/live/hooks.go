@@ -58,14 +58,25 @@ type Authors interface {
 // and another one is shown every object anew.
 type Applier interface {
 	// Admit is shown each selected object of a list and each write, in order. If
-	// it says no, the document stays as it is, through snapshots too, until it
-	// admits a later write that is Changed. A delete that is found only by listing
+	// it does not say Mirror, the document stays as it is, through snapshots too,
+	// until it admits a later write that is Changed. A delete that is found only by listing
 	// again comes as a Delete with the last state that was known.
-	Admit(w Write) bool
+	Admit(w Write) Verdict
 	// Applied is the commit that was applied last, or "" if that is not known. A
 	// snapshot leaves alone the files that others have changed since.
 	Applied() string
 }
+
+// Verdict is an Applier's on a write.
+type Verdict int
+
+// The verdicts.
+const (
+	Mirror Verdict = iota
+	Skip
+	// Overwrote is Skip for a write that has undone edits, which Git is to keep.
+	Overwrote
+)
 
 // EventKind says what happened.
 type EventKind int

@@ -1,0 +1,30 @@
+package manifest
+
+import "slices"
+
+// Content returns what the object's document holds. It must not be changed.
+func (o *Object) Content() (*Value, error) {
+	if o.Confidential != nil {
+		return &o.Confidential.Value, nil
+	}
+	v, err := ParseYAML(o.YAML)
+	return &v, err
+}
+
+// With returns the object with other content, which is made of its own and that
+// of earlier. Whatever either of them hides stays hidden.
+func (o *Object) With(t Type, content *Value, earlier *Object) *Object {
+	other, v := *o, content.Clone()
+	v.Sort()
+	if o.Confidential == nil {
+		other.YAML = AppendYAML(nil, &v, 0)
+		return &other
+	}
+	other.Confidential = confide(t, v)
+	for _, field := range slices.Concat(o.Confidential.Hide, earlier.Confidential.Hide) {
+		if !slices.Contains(other.Confidential.Hide, field) {
+			other.Confidential.Hide = append(other.Confidential.Hide, field)
+		}
+	}
+	return &other
+}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -118,10 +119,15 @@ func (s *Service) Run(ctx context.Context, ready func()) error {
 	defer running.Wait()
 	defer s.turns.stop()
 	defer s.informers.Shutdown()
+	// The API server makes a custom resource's cache on first use, and sends a
+	// watch that comes first away for a second. The informer reports any error.
+	_, _ = s.client.Resource(platformapi.Kagent("agents")).List(ctx, metav1.ListOptions{Limit: 1})
 	s.informers.Start(ctx.Done())
 	running.Go(func() { s.tenants.Informer.RunWithContext(ctx) })
-	if cache.WaitFor(ctx, "", append(conditions.synced, s.tenants.Informer.HasSyncedChecker(), s.roster.synced)...) {
+	if cache.WaitFor(ctx, "", s.tenants.Informer.HasSyncedChecker(), s.roster.synced) {
 		ready()
+	}
+	if cache.WaitFor(ctx, "", conditions.synced...) {
 		conditions.run(ctx)
 	}
 	return nil

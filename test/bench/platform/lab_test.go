@@ -22,25 +22,30 @@ func shellWith(t *testing.T, addons ...string) *harness.Shell {
 
 func TestUpWithEveryAddon(t *testing.T) {
 	var times [2]samples
-	var megabytes [2][]int
-	for range 5 {
+	var megabytes [2]int
+	for round := range 5 {
 		for i, addons := range [][]string{nil, addon.Names()} {
 			t.Run("up", func(t *testing.T) {
 				sh := shellWith(t, addons...)
 				times[i].time(func() { sh.Run("kubectl agentlab up --tenants") })
+				if round > 0 {
+					return
+				}
 				server, err := embedded.Find(t.Context(), sh.Lab().Folder)
 				harness.Must(t, err)
-				time.Sleep(time.Second) // What the add-ons do just after up counts too.
-				kilobytes, err := strconv.Atoi(sh.Run("ps -o rss= -p", strconv.Itoa(server.PID)))
-				harness.Must(t, err)
-				megabytes[i] = append(megabytes[i], kilobytes/1024)
+				// The server collects no garbage while it starts, so the pauses are the method.
+				for time.Sleep(3 * time.Second); time.Since(server.Started) < 8*time.Second || megabytes[i] == 0; time.Sleep(time.Second) {
+					kilobytes, err := strconv.Atoi(sh.Run("ps -o rss= -p", strconv.Itoa(server.PID)))
+					harness.Must(t, err)
+					megabytes[i] = max(megabytes[i], kilobytes/1024)
+				}
 			})
 		}
 	}
 	times[0].report(t, "up --tenants, no add-on", 0)
 	times[1].report(t, "up --tenants, "+strings.Join(addon.Names(), ", "), times[0].median()+time.Second)
-	without, with := harness.Median(megabytes[0]), harness.Median(megabytes[1])
-	fmt.Printf("resident a second after up: %d MB without, %d MB with every add-on\n", without, with)
+	without, with := megabytes[0], megabytes[1]
+	fmt.Printf("resident after up: %d MB without, %d MB with every add-on\n", without, with)
 	if with-without > 100 {
 		t.Error("the add-ons' memory missed its target of 100 MB")
 	}

@@ -120,6 +120,14 @@ func theCardNeedsGet(p platform) {
 	p.must(second(rpc.SendMessage(p.Context(), message("by the card"))))
 	p.must(second(rpc.GetExtendedAgentCard(p.Context(), &a2a.GetExtendedAgentCardRequest{})))
 
+	// A request that is written by hand names no version of A2A.
+	byHand, err := alice.Post(address, "", strings.NewReader(
+		`{"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "by hand"}]}}}`))
+	p.must(err)
+	answer, err := io.ReadAll(byHand.Body)
+	p.must(errors.Join(err, byHand.Body.Close()))
+	harness.Contains(p, string(answer), "You said: by hand", "TASK_STATE_COMPLETED")
+
 	for caller, want := range map[*http.Client]string{as("bob"): "403 Forbidden: refused by organization a", http.DefaultClient: "401 Unauthorized"} {
 		response, err := caller.Get(address + "/.well-known/agent-card.json")
 		p.must(err)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -61,6 +62,10 @@ func refusal(err error) error {
 	switch client.Code(err) {
 	case codes.Unauthenticated:
 		return fmt.Errorf("the agents service does not accept the token; the AuthConfig %s decides that", platformapi.AuthConfig)
+	case codes.PermissionDenied:
+		if !strings.HasPrefix(message, platformapi.RefusedBy) {
+			return fmt.Errorf("the AuthConfig %s does not let this request in", platformapi.AuthConfig)
+		}
 	case codes.Unavailable:
 		return fmt.Errorf("the agents service: %s; see 'kubectl agentlab logs'", message)
 	}

@@ -51,6 +51,10 @@ func (s *Service) a2aRoutes() http.Handler {
 				http.Error(w, status.Convert(err).Message(), http.StatusBadRequest)
 				return
 			}
+			// The SDK takes a request with no version for 0.3, whose methods have other names.
+			if r.Header.Get(a2a.SvcParamVersion) == "" {
+				r.Header.Set(a2a.SvcParamVersion, string(a2a.Version))
+			}
 			scheme := "http"
 			if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
 				scheme = "https"

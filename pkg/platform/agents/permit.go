@@ -49,7 +49,7 @@ func (s *Service) check(ctx context.Context, action authz.Action) error {
 	case action.Namespace == "":
 		return status.Error(codes.PermissionDenied, err.Error())
 	}
-	return status.Errorf(codes.PermissionDenied, "refused by %s: %v", platformapi.Tenant(s.PlatformNamespace, action.Namespace), err)
+	return status.Errorf(codes.PermissionDenied, "%s%s: %v", platformapi.RefusedBy, platformapi.Tenant(s.PlatformNamespace, action.Namespace), err)
 }
 
 // permit is check in a tenant, whose UID it returns. RBAC comes first, so that a

@@ -57,6 +57,9 @@ func MCPServers() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: "muster.giantswarm.io", Version: "v1alpha1", Resource: "mcpservers"}
 }
 
+// RefusedBy and then the Tenant start the message of a refusal by RBAC.
+const RefusedBy = "refused by "
+
 // Tenant is how a roster or a refusal names a namespace: "platform", or
 // "organization a" for org-a.
 func Tenant(platformNamespace, namespace string) string {

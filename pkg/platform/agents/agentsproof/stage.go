@@ -165,7 +165,7 @@ func (f *findings) expect(allowed bool, err error, doing string) bool {
 func (f *findings) skip(why string) []check.Result { return append(f.results, f.Skip(why)) }
 
 func describe(err error) string {
-	return fmt.Sprintf("%s: %.300s", client.Code(err), client.Message(err))
+	return fmt.Sprintf("%s: %.300s", client.Code(err), strings.Join(strings.Fields(client.Message(err)), " "))
 }
 
 func list(namespaces []string) string { return strings.Join(namespaces, ", ") }

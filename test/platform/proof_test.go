@@ -56,6 +56,7 @@ func rulesThat(outcome check.Outcome, results []check.Result) string {
 func TestProof(t *testing.T) {
 	t.Parallel()
 	sh := harness.NewShell(t)
+	sh.Write("agentlab.yaml", "clusterName: agentlab\nplatform: {namespace: shared, organizationLabel: example.com/team}\n")
 	sh.Run("kubectl agentlab up --tenants")
 	expect := func(t *testing.T, results []check.Result, failed, skipped string) {
 		t.Helper()

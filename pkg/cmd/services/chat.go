@@ -118,7 +118,9 @@ func (c *conversation) say(ctx context.Context, message string) error {
 		defer cancel()
 		_ = c.client.Cancel(ctx, agent, turn.Task) // The turn may have ended meanwhile.
 	}
-	if err != nil {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the turn did not end within --request-timeout, %s", c.Timeout)
+	} else if err != nil {
 		return refusal(err)
 	}
 	if err := c.Output.Print(c.Out, turn, func() error { return nil }); err != nil || turn.Failure == "" {

@@ -56,8 +56,10 @@ func (c *Client) Send(ctx context.Context, agent *wire.ResourceReference, sessio
 	}
 	var last a2a.TaskStatus
 	for event, err := range rpc.SendStreamingMessage(ctx, &a2a.SendMessageRequest{Message: message}) {
-		if err != nil {
+		if _, said := errors.AsType[*a2a.Error](err); err != nil && (said || turn.Task == "") {
 			return turn, err
+		} else if err != nil {
+			break // The stream broke, which is told below.
 		}
 		turn.Session, turn.Task = cmp.Or(event.TaskInfo().ContextID, turn.Session), string(event.TaskInfo().TaskID)
 		switch event := event.(type) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -83,6 +84,10 @@ func TestReplicas(t *testing.T) {
 	t.Log("SIGTERM pushes what is pending, and hands over.")
 	path := x.configMap("pending")
 	x.pending()
+	readySince := func() time.Time {
+		return get[api.Object](x, "GitProvider/repo").Common().Condition(api.Ready).LastTransitionTime.Time
+	}
+	since := readySince()
 	x.must(first.Process.Signal(syscall.SIGTERM))
 	x.must(first.Wait())
 	x.repo.git("show", "main:"+path)
@@ -99,6 +104,9 @@ func TestReplicas(t *testing.T) {
 	second.serves("/metrics", `reverser_resource_ready{kind="GitTarget",name="live",namespace="shop"} 1`)
 	if now := x.repo.git("rev-list", "--count", "main"); now != commits {
 		t.Errorf("taking over made a commit:\n%s", x.repo.git("show", "main"))
+	}
+	if !readySince().Equal(since) {
+		t.Error("taking over unsettled an object that was Ready")
 	}
 	x.patch("GitTarget/live", `spec: {commit: {window: {idleTimeout: 0s}}}`)
 	x.repo.gets(x.configMap("second"))
@@ -134,8 +142,10 @@ func TestRunLeavesNothingBehind(t *testing.T) {
 	x := newCluster(t, setup.Access{}).newTenant(t, "shop")
 	x.mirror()
 	before := goleak.IgnoreCurrent()
-	for _, name := range []string{"first", "second"} {
-		stop := x.run(t, "--in-cluster-kube-providers=shop/here")
+	closed, err := harness.FreePort()
+	x.must(err)
+	for name, valkey := range map[string]string{"without-valkey": "", "while-valkey-is-down": fmt.Sprint("127.0.0.1:", closed)} {
+		stop := x.run(t, "--in-cluster-kube-providers=shop/here", "--redis-addr="+valkey)
 		x.repo.gets(x.configMap(name))
 		stop()
 	}

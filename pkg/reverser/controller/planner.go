@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -75,6 +76,9 @@ func (c *controller) makePlan(ctx context.Context) error {
 	c.checks.sweep()
 	c.followClaims(next)
 	c.give(next)
+	if in.Previous == nil {
+		c.reports.since = time.Now()
+	}
 	c.plan.Store(next)
 	for _, planned := range c.hooks.planned {
 		planned(next)

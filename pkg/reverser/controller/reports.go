@@ -27,6 +27,9 @@ const (
 	// arriving is how long a new object waits for the others of its file before it
 	// is Stalled, on which Flux and other readers of kstatus give up at once.
 	arriving = 2 * time.Second
+	// takingOver is how long a new leader leaves the last one's verdicts standing
+	// while it has none of its own, so that a restart does not unsettle them all.
+	takingOver = 30 * time.Second
 	// figuresEvery is the least time between two writes that change no condition.
 	figuresEvery = time.Second
 )
@@ -40,6 +43,8 @@ type subject struct {
 // reports is the state of the reconciler that writes statuses.
 type reports struct {
 	inlet inlet[subject]
+	// since is the time of the first plan, and is set before that is stored.
+	since time.Time
 	// written holds the time of the last write, and verified that of a
 	// GitProvider's last good check, by subject.
 	written, verified sync.Map
@@ -122,9 +127,15 @@ func (c *controller) report(ctx context.Context, s subject) (result reconcile.Re
 	}
 	c.reports.ready.WithLabelValues(s.kind, s.name.Namespace, s.name.Name).Set(ready)
 	if equality.Semantic.DeepEqual(before, o) {
+		c.reports.written.LoadOrStore(s, time.Time{})
 		return result, nil
 	}
-	if last, ok := c.reports.written.Load(s); ok && equality.Semantic.DeepEqual(before.Common(), o.Common()) {
+	last, written := c.reports.written.Load(s)
+	inherited := !written && before.Common().ObservedGeneration == before.GetGeneration()
+	if left := time.Until(c.reports.since.Add(takingOver)); inherited && left > 0 && stuck.IsWaiting(v.problem()) {
+		return reconcile.Result{RequeueAfter: left}, nil
+	}
+	if written && equality.Semantic.DeepEqual(before.Common(), o.Common()) {
 		if result.RequeueAfter = time.Until(last.(time.Time).Add(figuresEvery)); result.RequeueAfter > 0 {
 			return result, nil
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -131,13 +132,23 @@ func (standby) NeedLeaderElection() bool          { return false }
 
 // announce fills the caches, so that a replica can take over at once.
 func (c *controller) announce(ctx context.Context) error {
+	// Together, since the wait for each is a poll.
+	var filling errgroup.Group
 	for _, object := range plannedFrom() {
-		if _, err := c.manager.GetCache().GetInformer(ctx, object); err != nil {
+		filling.Go(func() error {
+			_, err := c.manager.GetCache().GetInformer(ctx, object)
 			return err
-		}
+		})
+	}
+	if err := filling.Wait(); err != nil {
+		return err
 	}
 	c.probes.ready.Store(true)
-	c.log.Info("started", "namespace", c.options.Namespace, "leaderElection", c.options.LeaderElect)
+	select {
+	case <-c.manager.Elected():
+	default:
+		c.log.Info("waiting for the lease, which another replica may hold", "lease", c.options.Namespace+"/"+api.Lease)
+	}
 	c.started()
 	return nil
 }

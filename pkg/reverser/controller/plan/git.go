@@ -49,7 +49,7 @@ func (g *GitProvider) vet(allowHTTP bool) *live.Problem {
 	case err != nil:
 		return stuck.Because(api.ReasonURLNotAllowed, "spec.url cannot be used: %v; recreate the GitProvider with a URL like https://host/repo.git or git@host:repo.git", err)
 	case protocol == "http" && (spec.SecretRef != nil || g.Repository.HasUser) && !allowHTTP:
-		return stuck.Because(api.ReasonURLNotAllowed, "the credential would go over plain HTTP; recreate the GitProvider with an https:// URL, or run the controller with --insecure-allow-git-http")
+		return stuck.Because(api.ReasonURLNotAllowed, "the credential would go over plain HTTP; recreate the GitProvider with an https:// URL or no credential, or run the controller with --insecure-allow-git-http")
 	case protocol == "ssh" && spec.SecretRef == nil:
 		return stuck.Because(api.ReasonInvalidConfig, "an SSH URL needs a key; set spec.secretRef to a Secret with ssh-privatekey and known_hosts")
 	case protocol != "ssh" && spec.KnownHostsRef != nil:

@@ -26,8 +26,8 @@ import (
 
 // stageFlags aim the stages of tenants-test that prove the platform's services.
 type stageFlags struct {
-	cmd                        *cobra.Command
-	agents, mcp, portal, model string
+	cmd                                *cobra.Command
+	agents, mcp, portal, model, sample string
 }
 
 func addStageFlags(cmd *cobra.Command) *stageFlags {
@@ -42,11 +42,12 @@ func addStageFlags(cmd *cobra.Command) *stageFlags {
 	add(&f.mcp, "mcp-endpoint", platformapi.MCPPath, "`URL` of the MCP gateway to prove (default: the platform add-on's)")
 	add(&f.portal, "portal-endpoint", "", "`URL` of the portal to prove (default: the platform add-on's)")
 	add(&f.model, "model-endpoint", "", "`URL` of the scripted model behind --agents-endpoint, which counts the turns")
+	add(&f.sample, "mcp-sample-url", "", "`URL` at which the MCP gateway reaches 'agentlab-services sample-mcp' (default: its own sample server)")
 	return f
 }
 
 // given reports whether the user aimed any stage.
-func (f *stageFlags) given() bool { return cmp.Or(f.agents, f.mcp, f.portal, f.model) != "" }
+func (f *stageFlags) given() bool { return cmp.Or(f.agents, f.mcp, f.portal, f.model, f.sample) != "" }
 
 // endpointURL takes a bare HOST:PORT for plain HTTP only on loopback, since
 // people's tokens go there.
@@ -116,6 +117,7 @@ func (f *stageFlags) aim(t *target.Target, job *handoff.Proof) error {
 	}
 	job.Agents, job.MCP = cmp.Or(f.agents, job.Agents), cmp.Or(f.mcp, job.MCP)
 	job.Portal, job.ScriptedModel = cmp.Or(f.portal, job.Portal), cmp.Or(f.model, job.ScriptedModel)
+	job.SampleMCP = f.sample
 	return nil
 }
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,6 +29,7 @@ import (
 type platformFlags struct {
 	serviceFlags
 	endpoint endpointflags.Flags
+	front    frontFlags
 	options  platformserver.Options
 	model.Model
 	data, mcpURL                           string
@@ -49,7 +50,7 @@ func newPlatform(streams genericiooptions.IOStreams) *cobra.Command {
 configstream allows, and asks the cluster's RBAC what that person may do.
 
 A lab needs none of this: 'kubectl agentlab install platform' runs them.`,
-		Example: `  agentlab-services platform --context agentlab --issuer-ca-file ca.crt --data-dir ./platform`,
+		Example: `  agentlab-services platform --context agentlab --issuer https://localhost:32000/dex --issuer-ca-file ca.crt --data-dir ./platform`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			f.options.Log = newLog(cmd, streams.ErrOut)
@@ -62,6 +63,7 @@ A lab needs none of this: 'kubectl agentlab install platform' runs them.`,
 	flags, usual := cmd.Flags(), config.Config{}.WithDefaults().Model()
 	f.add(flags)
 	f.endpoint.Add(flags)
+	f.front.add(flags)
 	flags.StringVar(&f.options.Name, "auth-config", platformapi.AuthConfig, "NAMESPACE/NAME of the AuthConfig that says who is let in")
 	flags.StringVar(&f.options.Prefixes.UsernamePrefix, "username-prefix", model.Prefix, "What the API server puts before a person's email")
 	flags.StringVar(&f.options.Prefixes.GroupsPrefix, "groups-prefix", model.Prefix, "What the API server puts before each of a person's groups")
@@ -71,7 +73,7 @@ A lab needs none of this: 'kubectl agentlab install platform' runs them.`,
 	flags.StringVar(&f.agentsListen, "agents-listen", "127.0.0.1:8083", "Address for the agents' gRPC and A2A")
 	flags.StringVar(&f.modelListen, "model-listen", "127.0.0.1:8084", "Address for the scripted model, which asks for no token")
 	flags.StringVar(&f.adminListen, "admin-listen", "127.0.0.1:8085", "Address for /healthz, /readyz and /metrics; empty for none")
-	flags.StringVar(&f.mcpURL, "mcp-url", "http://127.0.0.1:8090"+platformapi.MCPPath, "URL of the MCP gateway, to which turns send the person's token")
+	flags.StringVar(&f.mcpURL, "mcp-url", "", "URL of the MCP gateway, for turns and for sign-ins' callbacks (default: that of --mcp-listen)")
 	flags.IntSliceVar(&f.internal, "internal-port", nil, "A port of this machine that tenants' addresses may not reach, beside those in use here (repeatable)")
 	_ = cmd.MarkFlagRequired("data-dir") // It fails only for a flag that does not exist.
 	return cmd
@@ -85,9 +87,6 @@ func (f *platformFlags) complete(cmd *cobra.Command) (err error) {
 	}
 	if _, _, err := configapi.SplitName(o.Name); err != nil {
 		return err
-	}
-	if _, err := egress.ParseURL(f.mcpURL); err != nil {
-		return fmt.Errorf("--mcp-url: %w", err)
 	}
 	if o.NodeID, err = os.Hostname(); err != nil {
 		return err
@@ -154,8 +153,17 @@ func (f *platformFlags) parts(base platformserver.Base) ([]platformserver.Part, 
 	if err != nil {
 		return nil, err
 	}
-	return base.Agents(agents.Options{
+	gateway, err := f.mcpParts(base)
+	if err != nil {
+		return nil, err
+	}
+	own, err := base.Agents(agents.Options{
 		Cluster: f.options.Cluster, Model: f.Model, Data: filepath.Join(f.data, "sessions"), Gateway: f.mcpURL,
 		Guard: f.guard, CA: []byte(f.options.TrustedCAs), Log: f.options.Log,
 	}, listener, scripted)
+	if err != nil {
+		return nil, err
+	}
+	page, err := f.portalParts(base, own[0].Handler)
+	return slices.Concat(own, gateway, page), err
 }

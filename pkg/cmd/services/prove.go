@@ -9,6 +9,8 @@ import (
 
 	"github.com/agentlab/agentlab/pkg/cmd/services/handoff"
 	"github.com/agentlab/agentlab/pkg/platform/agents/agentsproof"
+	"github.com/agentlab/agentlab/pkg/platform/mcp/mcpproof"
+	"github.com/agentlab/agentlab/pkg/platform/portal/portalproof"
 	"github.com/agentlab/agentlab/pkg/platform/proof"
 )
 
@@ -24,5 +26,7 @@ func prove(ctx context.Context, job handoff.Proof, streams genericiooptions.IOSt
 	defer cancel()
 	return json.NewEncoder(streams.Out).Encode(proof.Run(ctx, &job.Target,
 		agentsproof.Stage(),
+		mcpproof.Stage(),
+		portalproof.Stage(),
 	))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
 
-const name = "mcp"
+const name = "MCP"
 
 // Stage proves the gateway at Target.MCP.
 func Stage() proof.Stage {

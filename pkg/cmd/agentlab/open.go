@@ -2,12 +2,14 @@ package agentlab
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
+	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/platform/platformapi"
 )
 
@@ -38,13 +40,28 @@ func newOpen(io streams) *cobra.Command {
 		t.Announce(io.ErrOut)
 		address := "http://" + endpoints[platformapi.PortalEndpoint] + "/"
 		fmt.Fprintln(io.Out, address)
-		fmt.Fprintln(io.ErrOut, "Sign in with the email and password of a person in the lab. "+trustHint)
+		fmt.Fprintln(io.ErrOut, signInHint(t.Lab.Config.Users)+"\n"+trustHint)
 		if !*noBrowser && openBrowser(address) != nil {
 			fmt.Fprintln(io.ErrOut, "No browser could be started, so open the address yourself.")
 		}
 		return nil
 	}
 	return cmd
+}
+
+// signInHint names people who have the default password, and prints no other.
+func signInHint(users []config.User) string {
+	const mostNamed = 8
+	var emails []string
+	for _, user := range users {
+		if user.Password == config.DefaultPassword && len(emails) < mostNamed {
+			emails = append(emails, user.Email)
+		}
+	}
+	if len(emails) == 0 {
+		return "Sign in with an email and password from " + config.FileName + "."
+	}
+	return fmt.Sprintf("Sign in with the password %q as one of: %s", config.DefaultPassword, strings.Join(emails, ", "))
 }
 
 const trustHint = "If the browser warns about the certificate, 'kubectl agentlab ca' says how to trust it."

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/cache"
@@ -39,7 +40,8 @@ func (g *Gateway) changes() (<-chan struct{}, error) {
 			if old.GetGeneration() != object.GetGeneration() || old.GetUID() != object.GetUID() {
 				signal(changed)
 			}
-			g.unwritten.Add(cache.MetaObjectToName(object).String())
+			// Not at once, since another gateway on this cluster may disagree for good.
+			g.unwritten.AddAfter(cache.MetaObjectToName(object).String(), time.Second)
 		},
 	})
 	return changed, err
@@ -60,7 +62,7 @@ func (g *Gateway) reconcile(ctx context.Context) {
 	// been emptied, or made again, since the last look.
 	stillNamed := map[realm]bool{}
 	var added []*server
-	for _, object := range g.served() {
+	for _, object := range g.served(old) {
 		name := cache.MetaObjectToName(object).String()
 		s := old.byObject[name]
 		if s != nil && s.uid != object.GetUID() {
@@ -105,16 +107,20 @@ func (g *Gateway) reconcile(ctx context.Context) {
 }
 
 // served returns the objects in the order of their right to a tool prefix.
-func (g *Gateway) served() []*unstructured.Unstructured {
+func (g *Gateway) served(old *catalog) []*unstructured.Unstructured {
 	type entry struct {
 		object          *unstructured.Unstructured
 		namespace, name string
-		created         int64
+		// created is in half seconds. Within one second, a server that runs is the older.
+		created int64
 	}
 	var entries []entry
 	for _, item := range g.informer.GetStore().List() {
 		object := item.(*unstructured.Unstructured)
-		e := entry{object, object.GetNamespace(), object.GetName(), object.GetCreationTimestamp().Unix()}
+		e := entry{object, object.GetNamespace(), object.GetName(), 2 * object.GetCreationTimestamp().Unix()}
+		if s := old.byObject[e.namespace+"/"+e.name]; s == nil || s.refusal != nil {
+			e.created++
+		}
 		if e.namespace == platformapi.Namespace {
 			e.namespace = ""
 		}

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -67,6 +68,8 @@ type Gateway struct {
 	catalog atomic.Pointer[catalog]
 	signIns *signIns
 	running sync.WaitGroup
+	// ending keeps a late request from adding to running while Run waits for it.
+	ending sync.RWMutex
 }
 
 // New returns a Gateway that has no servers until it runs.
@@ -110,8 +113,15 @@ func (g *Gateway) Run(ctx context.Context, ready func()) error {
 		return err
 	}
 	g.unwritten = workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
-	defer g.running.Wait()
-	defer g.unwritten.ShutDown()
+	defer func() {
+		g.unwritten.ShutDown()
+		g.ending.Lock()
+		defer g.ending.Unlock()
+		g.running.Wait()
+	}()
+	// The API server starts a custom resource's cache on first use, and tells a watch
+	// that comes sooner to wait a second. The informer reports any fault.
+	_, _ = g.objects.List(ctx, metav1.ListOptions{Limit: 1})
 	g.running.Go(func() { g.informer.RunWithContext(ctx) })
 	for range statusWriters {
 		g.running.Go(func() { g.writeStatuses(ctx) })

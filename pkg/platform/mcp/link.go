@@ -83,7 +83,10 @@ func (s *server) newLink(bearer bearer, person authz.Person) *link {
 	l.life, l.end = context.WithCancel(s.life)
 	l.state.Store(&linkState{})
 	l.used(person)
-	s.gateway.running.Go(l.keep)
+	if g := s.gateway; g.ending.TryRLock() {
+		defer g.ending.RUnlock()
+		g.running.Go(l.keep)
+	}
 	return l
 }
 
@@ -169,13 +172,17 @@ func (l *link) look() *linkState {
 func (l *link) list(session *sdk.ClientSession) (tools []*sdk.Tool, err error) {
 	ctx, cancel := context.WithTimeout(l.life, l.server.spec.timeout())
 	defer cancel()
-	prefix := l.server.prefix()
+	prefix, size := l.server.prefix(), 0
 	for tool, err := range session.Tools(ctx, nil) {
 		if err != nil {
 			return nil, err
 		}
-		if len(tools) == mostTools {
-			return nil, fmt.Errorf("it has more than %d tools", mostTools)
+		encoded, err := json.Marshal(tool)
+		if err != nil {
+			return nil, err
+		}
+		if size += len(encoded); len(tools) == mostTools || size > largestAnswer {
+			return nil, fmt.Errorf("it has more than %d tools, or more than %d MiB of them", mostTools, largestAnswer>>20)
 		}
 		renamed := *tool
 		renamed.Name = prefix + tool.Name

@@ -82,7 +82,9 @@ func (p *portal) createAgent(ctx context.Context, c call) (any, error) {
 		return nil, err
 	}
 	created, err := c.agents.Create(ctx, object)
-	if err != nil {
+	if client.Code(err) == codes.AlreadyExists {
+		return nil, refuse(http.StatusConflict, "an agent named %s already exists in this tenant; choose another name", form.Name)
+	} else if err != nil {
 		return nil, err
 	}
 	return p.rowOf(created, c.person), nil

@@ -15,10 +15,11 @@ export const notice = (text) => el("p.notice", { role: "alert" }, text);
 
 export const empty = (title, text, ...more) => el("div.empty", {}, el("h2", {}, title), el("p", {}, text), ...more);
 
-// tell shows a text in an element, or hides the element if there is none.
+// tell shows a text in an element, or hides the element if there is none. The buttons after it stay in view.
 export function tell(node, text = "") {
   node.textContent = text;
   node.hidden = !text;
+  node.parentElement.lastElementChild.scrollIntoView({ block: "nearest" });
 }
 
 export function avatar(agent) {

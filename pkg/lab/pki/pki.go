@@ -3,9 +3,6 @@
 package pki
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -21,6 +18,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/agentlab/agentlab/internal/atomicfile"
+	"github.com/agentlab/agentlab/internal/certify"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 )
 
@@ -123,23 +121,12 @@ func ensure(path string, ca *tls.Certificate, now time.Time, lifetime time.Durat
 		return &old, nil
 	}
 
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	template.NotAfter = now.Add(lifetime)
+	certificate, key, err := certify.Sign(template, nil, ca, now)
 	if err != nil {
 		return nil, err
 	}
-	if ca == nil {
-		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
-	}
-	template.NotBefore, template.NotAfter = now.Add(-time.Hour), now.Add(lifetime)
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
-	if err != nil {
-		return nil, err
-	}
-	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
-	if err != nil {
-		return nil, err
-	}
-	both := append(certificatePEM(der), keyPEM...)
+	both := append(certificate, key...)
 	pair, err := tls.X509KeyPair(both, both)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ if [[ -z ${AGENTLAB_TEST_SHARED_HOME:-} ]]; then
 fi
 
 export AGENTLAB_DRIVER=kind AGENTLAB_TEST_BUILT=1
+# shellcheck disable=SC2329 # The trap calls it.
 purge() {
   AGENTLAB_HOME=$AGENTLAB_TEST_SHARED_HOME KUBECONFIG=$AGENTLAB_TEST_SHARED_HOME/kubeconfig \
     bin/kubectl-agentlab down --purge --lab agentlab 2>/dev/null && rm -rf "$AGENTLAB_TEST_SHARED_HOME"

@@ -1,0 +1,92 @@
+//go:build full
+
+package controller_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/agentlab/agentlab/pkg/reverser/api"
+	"github.com/agentlab/agentlab/pkg/reverser/applier"
+	"github.com/agentlab/agentlab/test/harness"
+)
+
+// runProcess runs the built controller until kill, which is kill -9.
+func (c *cluster) runProcess(t *testing.T, args ...string) (kill func()) {
+	config := filepath.Join(t.TempDir(), "kubeconfig")
+	harness.Must(t, os.WriteFile(config, []byte(kubeconfig(t, c.account, nil)), 0o600))
+	process := exec.Command("kubectl-reverser", append([]string{"controller", "--kubeconfig", config, "--leader-elect=false"}, args...)...)
+	process.Env, process.Stderr = append(os.Environ(), "TMPDIR="+t.TempDir()), &c.log
+	harness.Must(t, process.Start())
+	kill = sync.OnceFunc(func() {
+		harness.Must(t, process.Process.Kill())
+		_ = process.Wait()
+	})
+	t.Cleanup(kill)
+	return kill
+}
+
+func TestClaimsOutlastTheController(t *testing.T) {
+	t.Parallel()
+	c := newClaimsCluster(t, applier.AccessFlux)
+	start := func() func() {
+		return c.runProcess(t, refreshOften, "--in-cluster-kube-providers=flux/here,argo/here")
+	}
+	s, argo := openShop(c.newTenant(t, "flux"), flux()), openShop(c.newTenant(t, "argo"), argoCD())
+	kill := start()
+	s.claims()
+	argo.claims()
+	s.rests()
+	argo.stalls(argo.claimRef, api.ReasonApplierForbidden, "--applier-access argocd")
+	argo.delete(argo.claimRef)
+
+	t.Log("an edit and a commit that come while it is down are both kept")
+	kill()
+	s.patch("ConfigMap/a", `data: {colour: green}`)
+	s.pushes("b", "blue")
+	kill = start()
+	s.turns("b", "blue")
+	s.rests()
+	kill()
+	s.pushes("b", "black")
+	kill = start()
+	s.turns("b", "black")
+	s.turns("a", "green")
+	s.rests()
+
+	t.Log("it dies during an apply, and the claim and its provider are deleted")
+	s.paused.Lock()
+	runs := s.runs.Load()
+	s.pushes("b", "white")
+	s.waitFor("an apply", func() bool { return s.runs.Load() > runs })
+	kill()
+	s.paused.Unlock()
+	s.delete(s.claimRef)
+	s.delete("KubeProvider/here")
+	kill = start()
+	s.isAsFound()
+
+	t.Log("an uninstall hands back through the controller, or by itself if that is dead")
+	harness.Eventually(t, func() error { return s.tryCreate(s.claim) })
+	s.create(kubeProvider, grantClaims)
+	for _, alive := range []bool{true, false} {
+		s.rests()
+		if alive {
+			s.must(applier.Release(t.Context(), c.lab.Config()))
+			s.isAsFound()
+		}
+		kill()
+		stillHeld, err := applier.Finish(t.Context(), c.lab.Config())
+		s.must(err)
+		s.isAsFound()
+		if claim := get[api.Claim](s.tenant, s.claimRef); len(stillHeld)+len(claim.GetFinalizers())+len(claim.GetAnnotations()) > 0 {
+			t.Errorf("left %q and %+v", stillHeld, claim)
+		}
+		if alive {
+			kill = start()
+		}
+	}
+}

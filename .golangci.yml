@@ -28,7 +28,7 @@ linters:
             - {pkg: k8s.io/kubernetes, desc: it belongs to pkg/controlplane}
             - {pkg: go.etcd.io, desc: it belongs to pkg/controlplane}
         plugins-stay-light:
-          files: ["$all", "!$test", "!**/pkg/lab/embedded/server/**", "!**/pkg/identity/dexserver/**", "!**/cmd/agentlab-server/**"]
+          files: ["$all", "!$test", "!**/pkg/lab/embedded/server/**", "!**/pkg/identity/dexserver/**", "!**/pkg/identity/dexpod/**", "!**/cmd/agentlab-server/**"]
           deny:
             - {pkg: github.com/dexidp/dex, desc: only the server links Dex}
             - {pkg: github.com/agentlab/agentlab/pkg/identity/dexserver, desc: only the server links Dex}

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// maxFacts bounds an Index at about 50 MB. At 10,000 writes a second it holds
-// several times the grace.
-const maxFacts = 100_000
+// maxFacts bounds an Index at about 35 MB. At 10,000 writes a second it still
+// holds more than the grace.
+const maxFacts = 50_000
 
 // Index holds recent facts, and answers who made a write. Any goroutine may use it.
 type Index struct {

@@ -275,8 +275,8 @@ func TestFactsExpireAndABusyRouteDoesNotPushOutAQuietOne(t *testing.T) {
 			index.Add(batch)
 		}
 		add("quiet", 1)
-		add("busy", 120_000)
-		if _, ok := index.Creator(t.Context(), "quiet", "0"); !ok || index.Facts() != 100_000 {
+		add("busy", 60_000)
+		if _, ok := index.Creator(t.Context(), "quiet", "0"); !ok || index.Facts() != 50_000 {
 			t.Errorf("kept the quiet one: %v; %d facts", ok, index.Facts())
 		}
 		time.Sleep(time.Minute + time.Second)

@@ -1,9 +1,6 @@
 package auditconfig
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -19,9 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/client-go/util/keyutil"
 
 	"github.com/agentlab/agentlab/internal/atomicfile"
+	"github.com/agentlab/agentlab/internal/certify"
 )
 
 const (
@@ -165,20 +162,7 @@ func (a *Authority) leaf(usage x509.ExtKeyUsage, name string, hosts ...string) (
 
 // issue signs template with ca, or with its own new key.
 func issue(ca *tls.Certificate, template *x509.Certificate) (certificate, key []byte, err error) {
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, nil, err
-	}
-	if ca == nil {
-		ca = &tls.Certificate{Leaf: template, PrivateKey: private}
-	}
-	template.NotBefore = time.Now().Add(-time.Hour)
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, private.Public(), ca.PrivateKey)
-	if err != nil {
-		return nil, nil, err
-	}
-	key, err = keyutil.MarshalPrivateKeyToPEM(private)
-	return certificatePEM(der), key, err
+	return certify.Sign(template, nil, ca, time.Now())
 }
 
 func certificatePEM(der []byte) []byte {

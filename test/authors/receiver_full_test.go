@@ -93,7 +93,7 @@ func TestPushes(t *testing.T) {
 
 	leader, standby := stage.Address(t), stage.Address(t)
 	stage.StartReplica(t, lab, "--insecure-allow-git-http", "--receiver-bind-address", leader).Serves("/metrics", "reverser_leader 1")
-	stage.StartReplica(t, lab, "--insecure-allow-git-http", "--receiver-bind-address", standby)
+	refusesAuditEvents(t, lab, stage.StartReplica(t, lab, "--insecure-allow-git-http", "--author-attribution", "--receiver-bind-address", standby))
 	t.Run("from Gitea", func(t *testing.T) { giteaDeliveries(t, lab.In(t), leader, standby) })
 
 	t.Log("Another tenant's flood costs few fetches, and its last push is noticed.")
@@ -126,6 +126,17 @@ func TestPushes(t *testing.T) {
 	stranger.Await(&api.GitReceiver{}, "lost", api.Stalled, api.ReasonSecretNotFound)
 	if got := deliver(flooded.Git.URL, hookToken); got != "404" {
 		t.Errorf("without its token, the route answers %s", got)
+	}
+}
+
+// Unlike a push, facts in the memory of a replica that does not lead would be lost.
+func refusesAuditEvents(t *testing.T, lab *labtest.Lab, standby *stage.Replica) {
+	url, sender := standby.Sender(lab)
+	response, err := sender.Post(url, "application/json", strings.NewReader(`{"kind":"EventList"}`))
+	harness.Must(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusServiceUnavailable || !response.Close {
+		t.Errorf("a standby answers audit events with %s", response.Status)
 	}
 }
 

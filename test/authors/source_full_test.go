@@ -127,6 +127,13 @@ func TestAnotherCluster(t *testing.T) {
 		leader.Stop()
 		standby.Serves("/metrics", "reverser_leader 1")
 	})
+
+	t.Log("Without Valkey, the leader still has the events that are sent to it.")
+	store.Kill()
+	stage.Await(t, s.Admin, &api.KubeProvider{}, localProvider, api.AuditFactsReceived, "TransportUnavailable")
+	s.ben.Makes(s.Map("last"))
+	s.ben.Makes(request(s.Mirror, "last", time.Minute, 0))
+	s.Expect("ben")
 }
 
 func (s *source) as(token string) stage.Person {

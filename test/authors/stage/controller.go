@@ -97,6 +97,17 @@ func (r *Replica) Serves(path, part string) (page string) {
 	return page
 }
 
+// Sender returns the ingress's URL, and the client that audit-config sets up for it.
+func (r *Replica) Sender(lab *labtest.Lab) (string, *http.Client) {
+	sh := harness.NewShell(r.t)
+	sh.Run("kubectl-reverser audit-config --dir . --address", r.Audit, "--kubeconfig", lab.Kubeconfig())
+	config, err := clientcmd.BuildConfigFromFlags("", filepath.Join(sh.Dir, "audit-webhook.kubeconfig"))
+	harness.Must(r.t, err)
+	sender, err := rest.HTTPClientFor(config)
+	harness.Must(r.t, err)
+	return config.Host, sender
+}
+
 // Stop ends it as Kubernetes would.
 func (r *Replica) Stop() {
 	harness.Must(r.t, r.Process.Signal(os.Interrupt))

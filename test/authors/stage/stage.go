@@ -96,7 +96,7 @@ func NewMirror(t testing.TB, config *rest.Config, namespace string, options Opti
 		m.Git = gitserver.Start(t, "main", nil)
 	}
 	var ca []byte
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateHybridIdentity()
 	if err == nil && m.Git.CAFile != "" {
 		ca, err = os.ReadFile(m.Git.CAFile)
 	}

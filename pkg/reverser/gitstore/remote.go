@@ -118,7 +118,13 @@ func (r *remote) publish(ctx context.Context, u update) error {
 	} else if err != nil {
 		return r.scrub(err)
 	}
-	if r.commits++; r.seen != nil {
+	if r.objects.spill == nil {
+		r.commits++
+	} else if r.objects.spill.full() {
+		// The push stands. If the spill stays full, the scratch is renewed.
+		_ = r.objects.compact(u.to)
+	}
+	if r.seen != nil {
 		r.seen.branches[u.branch] = u.to
 	}
 	return nil

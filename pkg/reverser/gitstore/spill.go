@@ -2,17 +2,19 @@ package gitstore
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
-// A spill past either limit is dropped with its scratch repository.
+// A spill that has grown by either limit is compacted after the next push. If
+// none succeeds, it is dropped with its scratch repository.
 const (
 	mostSpilledBytes   = 128 << 20
-	mostSpilledObjects = 50_000
+	mostSpilledObjects = 20_000
 )
 
 // spill holds our own objects where no git has to read them: in one file, in
@@ -21,6 +23,9 @@ type spill struct {
 	file    *os.File
 	size    int64
 	extents map[Hash]extent
+	// keptBytes and keptObjects are what the last compaction left.
+	keptBytes   int64
+	keptObjects int
 }
 
 type extent struct {
@@ -29,7 +34,7 @@ type extent struct {
 }
 
 func newSpill(dir string) (*spill, error) {
-	file, err := os.OpenFile(filepath.Join(dir, "spill"), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.CreateTemp(dir, "spill-")
 	if err != nil {
 		return nil, err
 	}
@@ -61,5 +66,49 @@ func (s *spill) read(kind plumbing.ObjectType, hash Hash) (content []byte, found
 }
 
 func (s *spill) full() bool {
-	return s != nil && (s.size > mostSpilledBytes || len(s.extents) > mostSpilledObjects)
+	return s != nil && (s.size-s.keptBytes > mostSpilledBytes || len(s.extents)-s.keptObjects > mostSpilledObjects)
+}
+
+func (s *spill) remove() error { return errors.Join(s.file.Close(), os.Remove(s.file.Name())) }
+
+// compact keeps of the spill only what a commit is made of. That takes a small
+// part of the time that fetching the commit again would.
+func (o *objects) compact(commit Hash) error {
+	root, err := o.rootOf(commit)
+	if err != nil {
+		return err
+	}
+	next, err := newSpill(o.dir)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(next.file, 1<<18)
+	var keep func(hash Hash, kind plumbing.ObjectType) error
+	keep = func(hash Hash, kind plumbing.ObjectType) error {
+		if content, ours := o.spill.read(kind, hash); ours {
+			_, _ = out.Write(content)
+			next.extents[hash] = extent{offset: next.size, length: int64(len(content)), kind: kind}
+			next.size += int64(len(content))
+		}
+		if kind != plumbing.TreeObject {
+			return nil
+		}
+		entries, err := o.tree(hash)
+		for _, entry := range entries {
+			if kind = plumbing.BlobObject; entry.Mode == filemode.Dir {
+				kind = plumbing.TreeObject
+			}
+			if err := keep(entry.Hash, kind); err != nil {
+				return err
+			}
+		}
+		return err
+	}
+	if err := errors.Join(keep(commit, plumbing.CommitObject), keep(root, plumbing.TreeObject), out.Flush()); err != nil {
+		return errors.Join(err, next.remove())
+	}
+	next.keptBytes, next.keptObjects = next.size, len(next.extents)
+	old := o.spill
+	o.spill = next
+	return old.remove()
 }

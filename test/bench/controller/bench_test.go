@@ -63,9 +63,9 @@ func TestController(t *testing.T) {
 		step(fmt.Sprint("snapshot of ", objects), objects, (*bench).firstSnapshot)
 		step(fmt.Sprint("edits among ", objects), objects, (*bench).singleEdits)
 	}
-	step("sustained", loaded, (*bench).sustainedEdits)
-	step("targets", loaded, (*bench).hundredTargets)
-	step("outage", loaded, (*bench).outage)
+	step("sustained", 10000, (*bench).sustainedEdits)
+	step("targets", 10000, (*bench).hundredTargets)
+	step("outage", 10000, (*bench).outage)
 }
 
 func (b *bench) must(err error) {

@@ -118,11 +118,11 @@ func (b *bench) outage(objects int) {
 	down.Store(true)
 	const edits, size = 500, 600 << 10
 	for n := range edits {
-		b.must(b.edit(n%2, strconv.Itoa(n)+strings.Repeat("x", size)))
+		b.must(b.edit(n%2, "v"+strconv.Itoa(n)+strings.Repeat("x", size)))
 	}
 	down.Store(false)
 	harness.Eventually(b, func() error {
-		return b.sh.Command("git -C "+r.remote.Dir+" grep --quiet", fmt.Sprint("edit: ", edits-1, "x"), "main", "--", "live/"+workload.NamespaceOf(0)).Run()
+		return b.sh.Command("git -C "+r.remote.Dir+" grep --quiet", fmt.Sprint("edit: v", edits-1, "x"), "main", "--", "live/"+workload.NamespaceOf(0)).Run()
 	})
 	r.noDrift()
 	workload.Target(b, "megabytes", r.end("%d MB of edits while the remote is down", edits*size>>20), "at most", mostMemory+100)

@@ -84,7 +84,7 @@ func (c *controller) checkSource(targets []*plan.GitTarget, source applier.Sourc
 func (c *controller) flushTargets(ctx context.Context, targets []*plan.GitTarget) (commit string, err error) {
 	for _, t := range targets {
 		if t.Spec.Suspend {
-			return "", fmt.Errorf("GitTarget %s is suspended, so an apply could undo edits that Git lacks", t.Object.Name)
+			return "", fmt.Errorf("the GitTarget %s is suspended, so an apply could undo edits that Git lacks", t.Object.Name)
 		}
 		err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
 			state, _ := c.engine.TargetState(t.Spec.Key)
@@ -94,7 +94,7 @@ func (c *controller) flushTargets(ctx context.Context, targets []*plan.GitTarget
 			commit, err = c.engine.Flush(ctx, t.Spec.Key)
 		}
 		if err != nil {
-			return "", fmt.Errorf("GitTarget %s has edits that it cannot push yet, which an apply would undo; see its status", t.Object.Name)
+			return "", fmt.Errorf("the GitTarget %s has edits that it cannot push yet, which an apply would undo; see its status", t.Object.Name)
 		}
 	}
 	return commit, nil

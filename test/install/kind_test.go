@@ -32,6 +32,7 @@ func TestTheInstallersOnKind(t *testing.T) {
 		c.Run("kubectl create configmap -n demo " + name)
 		c.soonSays("git -C "+dir+" show main:demo/configmaps/"+name+".yaml", "name: "+name)
 	}
+	c.soonSays("kubectl reverser status -n demo", "✓ GitTarget demo/mirror")
 	mirrors("first")
 
 	// Running it again replaces no pod, and a failed upgrade leaves the old one at work.

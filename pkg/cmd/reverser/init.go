@@ -106,13 +106,13 @@ func (f *initFlags) complete() (err error) {
 		return fmt.Errorf("--path: %w", err)
 	}
 	m.Path = path.Clean(strings.ReplaceAll(m.Path, `\`, "/"))
-	if parsed, err := sops.ParseRecipients(m.AgeRecipients); err != nil {
+	parsed, err := sops.ParseRecipients(m.AgeRecipients)
+	if err != nil {
 		return fmt.Errorf("--age-recipient: %w", err)
 	} else if len(parsed) == 0 && len(m.AgeRecipients) > 0 {
 		return errors.New("--age-recipient is empty; give a public key")
-	} else {
-		m.AgeRecipients = parsed.Names()
 	}
+	m.AgeRecipients = parsed.Names()
 	if m.Namespace = *f.kube.Namespace; m.Namespace == "" {
 		m.Namespace, _, err = f.kube.ToRawKubeConfigLoader().Namespace()
 	}

@@ -39,7 +39,7 @@ func (m Mirror) checkURL() error {
 	isSSH := regexp.MustCompile(`^([^@/: ]+@)?[^@/: ]{2,}:/?[^/: ]`).MatchString(m.URL) && !strings.HasPrefix(strings.ToLower(m.URL), "file:")
 	if !isSSH {
 		parsed, err := url.Parse(m.URL)
-		if err != nil || !slices.Contains([]string{"https", "http", "ssh"}, parsed.Scheme) || parsed.Host == "" || len(parsed.Path) < 2 {
+		if err != nil || !slices.Contains([]string{"https", "http", "ssh"}, parsed.Scheme) || parsed.Hostname() == "" || len(parsed.Path) < 2 {
 			return errors.New("--repo must be like https://host/repo.git, ssh://git@host/repo.git or git@host:repo.git; for a folder, use 'kubectl reverser sync'")
 		}
 		isSSH = parsed.Scheme == "ssh"

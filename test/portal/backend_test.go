@@ -44,7 +44,9 @@ func signIns(t *testing.T, w *platformtest.World) {
 	w.Must(err)
 	bob, err := portalproof.SignIn(background, w.Target, w.Person("bob"))
 	w.Must(err)
-	get := func(v portalproof.Visitor, path string) error { return v.Call(background, http.MethodGet, path, nil, nil) }
+	get := func(v portalproof.Visitor, path string) error {
+		return v.Call(background, http.MethodGet, path, nil, nil)
+	}
 	logout := func(v portalproof.Visitor) error {
 		_, _, err := v.Fetch(background, http.MethodPost, "/auth/logout", nil)
 		return err

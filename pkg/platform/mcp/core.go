@@ -111,9 +111,12 @@ func (g *Gateway) login(ctx context.Context, s *server) (string, error) {
 	if !s.spec.Auth.signsIn() {
 		return "", fmt.Errorf("server '%s' takes no sign-in; core_service_start starts it", s.key())
 	}
-	const notReady = "Cannot sign in to '%s': the server's sign-in is not ready: %s"
+	notReady := func(reason error) error {
+		//nolint:staticcheck // Clients know this sentence as it is.
+		return fmt.Errorf("Cannot sign in to '%s': the server's sign-in is not ready: %s", s.key(), brief(reason))
+	}
 	if err := s.discoverIssuer(ctx); err != nil {
-		return "", fmt.Errorf(notReady, s.key(), brief(err))
+		return "", notReady(err)
 	}
 	connected, err := connectTo(ctx, s, func(err error) error { return err })
 	if err == nil {
@@ -124,7 +127,7 @@ func (g *Gateway) login(ctx context.Context, s *server) (string, error) {
 	}
 	link, err := g.beginSignIn(ctx, s)
 	if err != nil {
-		return "", fmt.Errorf(notReady, s.key(), brief(err))
+		return "", notReady(err)
 	}
 	return fmt.Sprintf("Sign in to '%s' at this link, within %.0f minutes:\n\n%s", s.key(), signInTime.Minutes(), link), nil
 }

@@ -19,7 +19,8 @@ func (s *stage) missingRole(ctx context.Context) {
 	server, secret := fixture{"no-role", away}, fixture{"unreadable", away}.name()
 	s.judgeUnless(s.unreachable, name, "mcp-secret-needs-a-role", "reads a tenant's client Secret only under a Role, and says so", func() error {
 		answer, err := s.stranger.Call(ctx, "core_auth_login", mcpclient.Arguments{"server": server.key()})
-		if err == nil && !(answer.IsError && strings.Contains(answer.Text, notReady) && strings.Contains(answer.Text, secret) && strings.Contains(answer.Text, "Role")) {
+		explains := answer.IsError && strings.Contains(answer.Text, notReady) && strings.Contains(answer.Text, secret) && strings.Contains(answer.Text, "Role")
+		if err == nil && !explains {
 			err = fmt.Errorf("without a Role for the Secret %s, core_auth_login must name both, but answers %.200q", secret, answer.Text)
 		}
 		return err

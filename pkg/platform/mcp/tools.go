@@ -1,11 +1,11 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -69,14 +69,15 @@ func decode(raw json.RawMessage, arguments any) error {
 	return nil
 }
 
-// jsonText leaves & and < alone, since people and models read links out of it.
+// jsonText leaves & as it is, since people and models copy links out of it. An
+// encoder's option would not do: the SDK's contents escape themselves.
 func jsonText(value any) (string, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return string(bytes.TrimSpace(text.Bytes())), err
+	text, err := json.Marshal(value)
+	return ampersands.Replace(string(text)), err
 }
+
+// ampersands steps over each escaped backslash.
+var ampersands = strings.NewReplacer(`\\`, `\\`, `\u0026`, `&`)
 
 func resultOf(text string, err error) *sdk.CallToolResult {
 	if err != nil {

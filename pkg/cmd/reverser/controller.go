@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -45,6 +46,10 @@ which holds its Lease (default: gitops-reverser). It serves every namespace.`,
 			}
 			options.Namespace, options.RedisPassword = *kube.Namespace, os.Getenv("REDIS_PASSWORD")
 			options.Log.Info("starting", "cluster", options.Config.Host)
+			if os.Getenv("GOGC") == "" {
+				// Most of the heap is the watched objects, and the default would double it.
+				debug.SetGCPercent(50)
+			}
 			return controller.Run(cmd.Context(), options)
 		},
 	}

@@ -12,7 +12,7 @@ import (
 func (x *tenant) copying() *tenant {
 	b := x.neighbour()
 	b.repo = x.repo
-	url := strings.Replace(strings.TrimSuffix(x.repo.URL, ".git"), "https://", "HTTPS://someone@", 1)
+	url := strings.Replace(strings.TrimSuffix(x.repo.URL, ".git"), "https://", "HTTPS://someone@", 1) + "/"
 	b.mirror(`GitProvider spec: {url: "`+url+`"}`, "GitTarget "+throughLocal)
 	return b
 }

@@ -146,6 +146,16 @@ func usesTemplatesAndPlacement(x *tenant) {
 	x.stalls("GitProvider/repo", api.ReasonCommitConfigInvalid)
 }
 
+func waitsForItsRule(x *tenant) {
+	x.configMap("early")
+	x.mirror(`WatchRule spec: {gitTargetRef: {name: another}}`, `GitTarget spec: {placement: {useKustomize: true}}`)
+	x.stalls("GitTarget/live", api.ReasonNothingToWatch, "create a WatchRule")
+	x.repo.neverHad("kustomization")
+	x.patch("WatchRule/maps", `spec: {gitTargetRef: {name: live}}`)
+	x.allReady()
+	harness.Contains(x, x.repo.git("show", "main:live/kustomization.yaml"), "early.yaml")
+}
+
 func prunes(x *tenant) {
 	gone, kept := x.configMap("gone"), x.configMap("kept")
 	x.mirror(`GitTarget spec: {prune: {mode: Never}}`)

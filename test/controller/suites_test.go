@@ -16,6 +16,7 @@ func TestDefaultInstall(t *testing.T) {
 		"objects heal when applied mixed":              healsIn(4, 2, 5, 0, 3, 1),
 		"a window gathers writes":                      gathersWrites,
 		"templates and placement are used":             usesTemplatesAndPlacement,
+		"a target may come long before its rule":       waitsForItsRule,
 		"prune modes":                                  prunes,
 		"suspend stops commits":                        suspends,
 		"deleting a GitBranch flushes":                 flushesOnDeleting("GitBranch/main"),

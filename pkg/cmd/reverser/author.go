@@ -5,17 +5,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 
+	"github.com/agentlab/agentlab/pkg/reverser/audit"
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 	"github.com/agentlab/agentlab/pkg/reverser/mirror"
-)
-
-var (
-	emailAtEnd = regexp.MustCompile(`[\w.+-]+@[\w-]+(\.[\w-]+)+$`)
-	notInEmail = regexp.MustCompile(`[^a-z0-9.-]+`)
 )
 
 // attribution takes each name and address from where git would, and failing
@@ -35,8 +30,7 @@ func (j *job) attribution(ctx context.Context, message string) (mirror.Attributi
 			return mirror.Attribution{}, fmt.Errorf("no author for the commit: set git's user.name and user.email; the cluster did not say who you are: %w", err)
 		}
 		author.Name = cmp.Or(author.Name, user.Username)
-		author.Email = cmp.Or(author.Email, emailAtEnd.FindString(user.Username),
-			notInEmail.ReplaceAllString(strings.ToLower(user.Username), "-")+"@noreply.cluster.local")
+		author.Email = cmp.Or(author.Email, audit.AuthorOf(user.Username, nil).Email)
 	}
 	committer := gitstore.Person{Name: cmp.Or(lookUp("committer", "name"), author.Name), Email: cmp.Or(lookUp("committer", "email"), author.Email)}
 	return mirror.Attribution{Message: message, Author: author, Committer: committer}, nil

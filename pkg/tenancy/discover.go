@@ -3,13 +3,11 @@ package tenancy
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/access"
-	"github.com/agentlab/agentlab/pkg/access/rbac"
 	"github.com/agentlab/agentlab/pkg/access/survey"
 	"github.com/agentlab/agentlab/pkg/check"
 )
@@ -28,12 +26,6 @@ type Discovery struct {
 	Except []string
 }
 
-// visit is one member in one namespace that is not theirs, or cluster-wide.
-type visit struct {
-	*member
-	namespace, claim string
-}
-
 // Discover checks that no member of a tenant reaches into another.
 func Discover(ctx context.Context, start time.Time, cluster *survey.Cluster, d Discovery) (check.Report, error) {
 	label := cluster.OrganizationLabel(d.Label)
@@ -49,7 +41,7 @@ func Discover(ctx context.Context, start time.Time, cluster *survey.Cluster, d D
 	if err != nil {
 		return check.Report{}, err
 	}
-	members, err := d.members(policy, tenants)
+	members, err := d.members(policy, tenants, cluster.LabUsers())
 	if err != nil {
 		return check.Report{}, err
 	}
@@ -64,15 +56,18 @@ func Discover(ctx context.Context, start time.Time, cluster *survey.Cluster, d D
 		return check.Report{}, err
 	}
 
-	var visits []visit
+	var visits []*visit
 	for _, m := range members {
-		claim := "belongs to " + rbac.Some(m.tenants) + ", and reaches no other tenant and no cluster-wide RBAC"
-		for _, namespace := range append(m.closed(tenants), clusterWide) {
-			visits = append(visits, visit{m, namespace, claim})
-		}
+		visits = append(visits, m.visits(cluster.Catalog, policy, tenants)...)
+	}
+	if err := clearTogether(ctx, cluster, visits); err != nil {
+		return check.Report{}, err
 	}
 	var incomplete atomic.Bool
-	results, err := access.Each(ctx, visits, func(ctx context.Context, v visit) (check.Result, error) {
+	results, err := access.Each(ctx, visits, func(ctx context.Context, v *visit) (check.Result, error) {
+		if v.cleared {
+			return v.judge(ctx, cluster, access.Rules{})
+		}
 		rules, err := v.party.Rules(ctx, v.namespace)
 		if err != nil {
 			return check.Result{}, fmt.Errorf("reading the rules of %s: %w", v.party.Name, err)
@@ -90,42 +85,4 @@ func Discover(ctx context.Context, start time.Time, cluster *survey.Cluster, d D
 		notes = append(notes, "another authorizer has a say beside RBAC and cannot list its rules, so it was asked only about the main verbs of each kind")
 	}
 	return survey.Report(start, parties, results, notes), err
-}
-
-// judge takes the API server's own list of the member's rules, and puts to it
-// whatever in that list touches a guarded kind.
-func (v visit) judge(ctx context.Context, cluster *survey.Cluster, rules access.Rules) (check.Result, error) {
-	result := check.Result{Subject: v.party.Name, Rule: RuleIsolation, Claim: v.claim, Action: "reach " + v.namespace, Passed: true, Reason: access.NoRule}
-	guards := tenantGuards
-	if v.namespace == clusterWide {
-		guards, result.Rule, result.Action = clusterGuards, RuleNoEscalation, "change cluster-wide RBAC, or impersonate"
-	}
-	result.Finding = "cannot " + result.Action
-	var reached []string
-	for _, g := range guards {
-		for _, q := range g.suspects(v.namespace, rules) {
-			// One confirmed breach fails the check. The list itself shows the rest.
-			if !result.Passed {
-				if rules.Allow(q) {
-					reached = append(reached, g.target.RuleResource())
-				}
-				continue
-			}
-			answer, err := v.party.Ask(ctx, q)
-			if err != nil {
-				return result, fmt.Errorf("asking whether %s can %s: %w", v.party.Name, q, err)
-			}
-			if answer.Allowed {
-				result.Passed, result.Reason, result.Finding, result.Details = false, "", access.Unexpected(q, true), cluster.Explain(v.party, q, true)
-				break
-			}
-		}
-	}
-	if len(reached) > 0 {
-		result.Details = append(result.Details, "also reaches "+rbac.Some(slices.Compact(reached)))
-	}
-	if !result.Passed && v.ambiguous() && slices.Contains(v.bound, v.namespace) {
-		result.Details = append(result.Details, "is bound in several tenants; if that is meant, name them with --shared")
-	}
-	return result, nil
 }

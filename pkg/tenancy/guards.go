@@ -23,6 +23,11 @@ func only(k kind, verbs ...string) guard {
 	return guard{target: access.Question{GroupResource: k.GroupResource}, verbs: verbs, probes: verbs[:1]}
 }
 
+// runsPods guards a workload: whoever writes one runs a pod, and so reads Secrets.
+func runsPods(group, resource string) guard {
+	return only(kindOf(group, resource, ""), "create", "update", "patch", "delete", "deletecollection")
+}
+
 // The worst come first, since a report names the first that is open.
 var (
 	tenantGuards = []guard{
@@ -40,12 +45,16 @@ var (
 		every(agentTemplates, "", "list"), every(remoteMCPServers, "", "list"), every(modelConfigs, "", "list"),
 		every(egressPolicies, "", "list"), every(harnesses, "", "list"),
 		every(helmReleases, "", "list"), every(ociRepositories, "", "list"),
+		every(configMaps, "", "list"),
+		runsPods("apps", "deployments"), runsPods("apps", "statefulsets"), runsPods("apps", "daemonsets"), runsPods("apps", "replicasets"),
+		runsPods("batch", "jobs"), runsPods("batch", "cronjobs"), runsPods("", "replicationcontrollers"),
 	}
 	clusterGuards = []guard{
 		only(clusterRoleBindings, "create", "update", "patch", "delete", "deletecollection"),
 		only(clusterRoles, "escalate", "bind", "create", "update", "patch", "delete", "deletecollection"),
 		only(users, "impersonate"),
 		only(groups, "impersonate"),
+		every(nodes, "proxy", "get"),
 	}
 )
 

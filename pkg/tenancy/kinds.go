@@ -34,6 +34,8 @@ var (
 	ociRepositories     = kindOf("source.toolkit.fluxcd.io", "ocirepositories", "OCIRepository")
 	pods                = kindOf("", "pods", "Pod")
 	secrets             = kindOf("", "secrets", "Secret")
+	configMaps          = kindOf("", "configmaps", "ConfigMap")
+	nodes               = kindOf("", "nodes", "Node")
 	namespaces          = kindOf("", "namespaces", "Namespace")
 	users               = kindOf("", "users", "")
 	groups              = kindOf("", "groups", "")

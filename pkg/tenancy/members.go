@@ -37,7 +37,7 @@ func (m *member) closed(tenants access.Tenants) []string {
 
 // members are whom a tenant's RoleBindings name, its own ServiceAccounts that any
 // binding names, and the default one, which has what all ServiceAccounts have.
-func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants) (members []*member, err error) {
+func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants, people []access.User) (members []*member, err error) {
 	subjects := policy.Subjects()
 	for namespace := range tenants {
 		if account := rbac.ServiceAccount(namespace, "default"); len(policy.Naming(account)) == 0 {
@@ -69,6 +69,12 @@ func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants) (members
 				m.tenants = append(m.tenants, tenants[namespace])
 			}
 		}
+		// A person belongs where their groups do, which only a lab can tell us.
+		for _, person := range people {
+			if subject == rbac.User(person.Name) {
+				m.tenants = append(m.tenants, boundIn(policy.Of(person), tenants)...)
+			}
+		}
 		if m.tenants = slices.Compact(slices.Sorted(slices.Values(m.tenants))); !named(d.Except) {
 			members = append(members, m)
 		}
@@ -82,4 +88,13 @@ func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants) (members
 		return nil, errors.New("no member is left to check")
 	}
 	return members, nil
+}
+
+func boundIn(links []rbac.Link, tenants access.Tenants) (names []string) {
+	for _, link := range links {
+		if name := tenants[link.Binding.Namespace]; name != "" && !link.Subject.IsEverybody() {
+			names = append(names, name)
+		}
+	}
+	return names
 }

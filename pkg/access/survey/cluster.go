@@ -91,6 +91,14 @@ func (c *Cluster) people() (people []person) {
 	return people
 }
 
+// LabUsers are the lab's people with their groups, if the cluster has any.
+func (c *Cluster) LabUsers() (users []access.User) {
+	for _, p := range c.people() {
+		users = append(users, p.User)
+	}
+	return users
+}
+
 // about asks about a user without acting as them.
 func (c *Cluster) about(user access.User) (*access.Asker, error) {
 	policy, err := c.Policy()

@@ -22,7 +22,8 @@ import (
 
 // Change is the roles and bindings among some manifests.
 type Change struct {
-	objects map[manifest.ID]Object
+	// objects are written, and deleted are the others that the change names.
+	objects, deleted map[manifest.ID]Object
 	// Notes say what was left out.
 	Notes []string
 }
@@ -59,6 +60,13 @@ func NewChange(manifests []manifest.Object, namespace string) (Change, error) {
 	return c, nil
 }
 
+// Deleting returns c, with the objects of gone deleted unless c writes them.
+func (c Change) Deleting(gone Change) Change {
+	c.deleted = maps.Clone(gone.objects)
+	maps.DeleteFunc(c.deleted, func(id manifest.ID, _ Object) bool { _, written := c.objects[id]; return written })
+	return c
+}
+
 // Namespaces lists those that the change has objects in.
 func (c Change) Namespaces() (names []string) {
 	for id := range c.objects {
@@ -79,7 +87,7 @@ func (c Change) HasBinding(b *rbac.Binding) bool {
 // copying is most of the work on a large cluster.
 func (c Change) Bearing(all []Object) []Object {
 	needed, changing := map[string]bool{"": true}, map[string]bool{}
-	for id := range c.objects {
+	for _, id := range slices.AppendSeq(slices.Collect(maps.Keys(c.objects)), maps.Keys(c.deleted)) {
 		if needed[id.Namespace] = true; id.Kind == clusterRole {
 			changing[id.Name] = true
 		}
@@ -104,6 +112,9 @@ func (c Change) Bearing(all []Object) []Object {
 func (c Change) Over(before []Object) (after []Object) {
 	changed := maps.Clone(c.objects)
 	for _, old := range before {
+		if _, gone := c.deleted[old.id()]; gone {
+			continue
+		}
 		o, ok := changed[old.id()]
 		if !ok {
 			after = append(after, old)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,24 +30,30 @@ there, and ask its authorizer what each subject gains and loses. The cluster is 
 
 Exit 0: nobody's access changes. Exit 1: somebody's does.`,
 		Example: `  kubectl agentlab access diff --apply ./rbac --context production
+  kubectl agentlab access diff --apply ./rbac --delete ../main/rbac --context production
   helm template ./chart -n shop | kubectl agentlab access diff --apply - -n shop -o markdown`,
 		Args: cobra.NoArgs,
 	}
 	flags := target.Add(cmd)
 	paths := cmd.Flags().StringArray("apply", nil, "A file, folder or kustomization, or - for standard input (repeatable)")
+	deleted := cmd.Flags().StringArray("delete", nil, "Also delete the objects of this path that --apply does not have; give it the manifests as they were, to prune (repeatable)")
 	namespace := cmd.Flags().StringP("namespace", "n", "", `The namespace of the objects that name none (default: "default")`)
 	var format report.Format
 	format.AddFlag(cmd, report.Markdown)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if len(*paths) == 0 {
+		if len(*paths)+len(*deleted) == 0 {
 			return errors.New("name the manifests with --apply PATH")
 		}
-		objects, err := manifest.Read(*paths, cli.Interruptible(cmd.Context(), io.In))
+		if slices.Contains(*paths, "-") && slices.Contains(*deleted, "-") {
+			return errors.New("--apply and --delete cannot both read standard input")
+		}
+		stdin := cli.Interruptible(cmd.Context(), io.In)
+		change, err := readChange(*paths, stdin, *namespace)
 		if err != nil {
 			return err
 		}
-		change, err := sandbox.NewChange(objects, *namespace)
+		gone, err := readChange(*deleted, stdin, *namespace)
 		if err != nil {
 			return err
 		}
@@ -56,7 +63,7 @@ Exit 0: nobody's access changes. Exit 1: somebody's does.`,
 		}
 		var diff survey.Diff
 		if err := screen.Step(io.ErrOut, "Try the change in a throwaway lab", func() (err error) {
-			diff, err = tryChange(cmd.Context(), cluster, change, plugin)
+			diff, err = tryChange(cmd.Context(), cluster, change.Deleting(gone), plugin)
 			return err
 		}); err != nil {
 			return err
@@ -67,6 +74,14 @@ Exit 0: nobody's access changes. Exit 1: somebody's does.`,
 		return cli.ErrFound
 	}
 	return cmd
+}
+
+func readChange(paths []string, stdin io.Reader, namespace string) (sandbox.Change, error) {
+	objects, err := manifest.Read(paths, stdin)
+	if err != nil {
+		return sandbox.Change{}, err
+	}
+	return sandbox.NewChange(objects, namespace)
 }
 
 func tryChange(ctx context.Context, cluster *survey.Cluster, change sandbox.Change, plugin func() (string, error)) (survey.Diff, error) {

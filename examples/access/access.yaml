@@ -1,6 +1,8 @@
 # yaml-language-server: $schema=../../schemas/access.schema.json
 # In this folder: kubectl agentlab test -f access.yaml --ephemeral --apply rbac
 organizationLabel: example.com/team
+# Whoever is bound for the first time needs an entry here, which a reviewer sees.
+nobodyElse: true
 expect:
   - user: shop-dev
     organizations: [shop]
@@ -26,6 +28,14 @@ expect:
     cannot:
       - patch deployments.apps -n shop-production # apart from web
       - "* * in every organization but their own"
+
+  # Every lab binds these three groups.
+  - user: ops
+    can: ["* * -A"]
+  - as: {groups: ["oidc:developers"]}
+    cannot: ["* * in every organization"]
+  - as: {groups: ["oidc:viewers"]}
+    cannot: ["get,list secrets -A", "create,update,patch,delete * in every organization"]
 
   - as: {user: "system:anonymous"}
     cannot:

@@ -18,8 +18,10 @@ const megabyteLimit = 16
 // Document is one YAML document of an expectations file.
 type Document struct {
 	// OrganizationLabel is what makes a namespace an organization's.
-	OrganizationLabel string  `yaml:"organizationLabel,omitempty"`
-	Expect            []Entry `yaml:"expect"`
+	OrganizationLabel string `yaml:"organizationLabel,omitempty"`
+	// NobodyElse expects that RBAC grants nothing to a subject without an entry.
+	NobodyElse bool    `yaml:"nobodyElse,omitempty"`
+	Expect     []Entry `yaml:"expect"`
 }
 
 // Entry is one subject's expectations. Its shape is right, and its names are yet
@@ -38,6 +40,8 @@ type Entry struct {
 
 	// OrganizationLabel is that of the entry's document.
 	OrganizationLabel string `yaml:"-"`
+	// NobodyElse is the file and line at which the entry's document sets that key.
+	NobodyElse string `yaml:"-"`
 
 	document yamlfile.Document
 	path     string
@@ -61,7 +65,13 @@ func ReadFile(name string, r io.Reader) (entries []Entry, err error) {
 		if content.OrganizationLabel != "" && len(content.Expect) == 0 {
 			return nil, document.ErrorAt("organizationLabel", errors.New("organizationLabel holds only for the expect of its own document"))
 		}
+		if content.NobodyElse && len(content.Expect) == 0 {
+			return nil, document.ErrorAt("nobodyElse", errors.New("nobodyElse needs an expect in its own document"))
+		}
 		for i, e := range content.Expect {
+			if content.NobodyElse {
+				e.NobodyElse = source(document, "nobodyElse")
+			}
 			e.OrganizationLabel, e.document, e.path = content.OrganizationLabel, document, fmt.Sprintf("expect.%d", i)
 			if err := e.check(); err != nil {
 				return nil, err
@@ -129,9 +139,11 @@ func (e Entry) ErrorAt(path string, err error) error {
 }
 
 // Source is the file and line of a dotted path within the entry.
-func (e Entry) Source(path string) string {
-	node, _ := e.document.Find(e.path + "." + path)
-	return fmt.Sprintf("%s:%d", e.document.File, node.Line)
+func (e Entry) Source(path string) string { return source(e.document, e.path+"."+path) }
+
+func source(document yamlfile.Document, path string) string {
+	node, _ := document.Find(path)
+	return fmt.Sprintf("%s:%d", document.File, node.Line)
 }
 
 // Write writes the document as YAML that ReadFile reads back.

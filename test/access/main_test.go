@@ -40,6 +40,24 @@ func TestTheExampleWorkflowPassesAndFailsALeak(t *testing.T) {
 		}
 	}
 
+	// Subjects whom access.yaml does not name: a person by name, and a ServiceAccount on a kind of no note.
+	sh.Write("rbac/billing.yaml", string(billing)+`---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: guest, namespace: shop-staging},
+ roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: "oidc:billing-dev@example.com"}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: routes, namespace: shop-staging},
+ rules: [{apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [patch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: routes, namespace: shop-staging},
+ roleRef: {kind: Role, name: routes}, subjects: [{kind: ServiceAccount, name: robot, namespace: billing-production}]}
+`)
+	for _, step := range steps {
+		result := sh.Try(step[1])
+		if harness.Contains(t, result.Stdout, "granted by RoleBinding/guest in shop-staging", "granted by RoleBinding/routes in shop-staging", " 2 failed"); result.Code != 1 {
+			t.Errorf("%s: exit code %d\n%s", step[1], result.Code, result.Stderr)
+		}
+	}
+
 	sh.Write("rbac/billing.yaml", strings.Replace(string(billing), "roleRef", "roleref", 1))
 	if result := sh.Try(steps[0][1]); result.Code != 2 || !strings.Contains(result.Stderr, "billing.yaml") {
 		t.Errorf("a manifest that is refused gave %+v", result)

@@ -87,10 +87,10 @@ func TestSchemasAndParsersTakeTheSameFiles(t *testing.T) {
 			[]string{
 				read(t, "examples/access.yaml"), read(t, "examples/access/access.yaml"),
 				read(t, "test/lab/testdata/formats/1/access.yaml"), read(t, "test/lab/testdata/formats/access-2/access.yaml"),
-				"expect: [{context: a, can: [], cannot: [get pods]}]",
+				"expect: [{context: a, can: [], cannot: [get pods]}]", "{nobodyElse: true, expect: [{user: a, can: [get pods]}]}",
 			},
 			[]string{
-				"{}", "expect: []", "expect: {user: a}", "organizationLabel: a", "expect: [{can: [get pods]}]", "expect: [{user: a}]",
+				"{}", "expect: []", "expect: {user: a}", "organizationLabel: a", "nobodyElse: true", "expect: [{can: [get pods]}]", "expect: [{user: a}]",
 				"expect: [{user: a, can: []}]", "expect: [{user: a, nothingElse: false}]", "expect: [{user: a, nothingElse: maybe}]",
 				"expect: [{user: a, context: b, can: [get pods]}]", "expect: [{as: {}, can: [get pods]}]", "expect: [{as: a, can: [get pods]}]",
 				"expect: [{as: {groups: ['']}, can: [get pods]}]", "expect: [{as: {group: a}, can: [get pods]}]", "expect: [{user: a, can: get pods}]",

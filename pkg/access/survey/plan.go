@@ -18,7 +18,9 @@ const mostFaults = 10
 // Plan is checks that are ready to run.
 type Plan struct {
 	Expectations []access.Expectation
-	Notes        []string
+	// Settled are the checks that are about no one subject, and are made already.
+	Settled []check.Result
+	Notes   []string
 }
 
 // planner turns entries into a plan, and collects what is wrong with them.
@@ -49,7 +51,10 @@ func (c *Cluster) Plan(ctx context.Context, entries []access.Entry) (Plan, error
 	if len(p.faults) > 0 {
 		return Plan{}, errors.Join(p.faults...)
 	}
-	err = p.addNothingElse(entries, parties)
+	if err := p.addNothingElse(entries, parties); err != nil {
+		return Plan{}, err
+	}
+	p.Settled, err = p.nobodyElse(ctx, entries, parties)
 	return p.Plan, err
 }
 
@@ -168,7 +173,7 @@ func (c *Cluster) Check(ctx context.Context, start time.Time, plan Plan) (check.
 	results, err := panel.Check(ctx, plan.Expectations, func(subject string, q access.Question, allowed bool) []string {
 		return c.Explain(c.parties[subject], q, allowed)
 	})
-	return Report(start, parties, results, plan.Notes), err
+	return Report(start, parties, append(results, plan.Settled...), plan.Notes), err
 }
 
 // Report counts the results of a run that began at start.

@@ -10,8 +10,8 @@ import (
 	"github.com/agentlab/agentlab/pkg/access/rbac"
 )
 
-// Snapshot words what RBAC grants today as expectations, which fail when one of
-// its subjects gains or loses anything. It is of subject alone, if party is theirs.
+// Snapshot words what RBAC grants today as expectations, which fail when
+// anybody gains or loses anything. It is of subject alone, if party is theirs.
 // With system, it includes the parts of Kubernetes itself.
 func (c *Cluster) Snapshot(subject access.Subject, party *Party, system bool) (document access.Document, notes []string, err error) {
 	policy, err := c.Policy()
@@ -30,6 +30,7 @@ func (c *Cluster) Snapshot(subject access.Subject, party *Party, system bool) (d
 		hasEntry[l.String()] = true
 	}
 	total := 0
+	document.NobodyElse = party == nil
 	for _, l := range all {
 		// The entry of a group speaks for its members.
 		links := slices.DeleteFunc(policy.Of(l.user), func(link rbac.Link) bool {
@@ -41,7 +42,7 @@ func (c *Cluster) Snapshot(subject access.Subject, party *Party, system bool) (d
 			return document, nil, fmt.Errorf("the snapshot would have more than the limit of %d checks; take one of a single subject with --as-user", access.MostQuestions)
 		}
 		if l.As != nil && l.As.Check() != nil {
-			notes = append(notes, "left out: "+l.As.Check().Error())
+			notes, document.NobodyElse = append(notes, "left out, so there is no nobodyElse: "+l.As.Check().Error()), false
 			continue
 		}
 		lines, unsaid := c.Catalog.Lines(grants)
@@ -52,6 +53,8 @@ func (c *Cluster) Snapshot(subject access.Subject, party *Party, system bool) (d
 			document.Expect = append(document.Expect, access.Entry{
 				User: l.User, ServiceAccount: l.ServiceAccount, As: l.As, Context: l.Context, Can: lines, NothingElse: len(unsaid) == 0,
 			})
+		} else {
+			notes, document.NobodyElse = append(notes, fmt.Sprintf("%s is left out, so there is no nobodyElse", l)), false
 		}
 	}
 	if len(document.Expect) == 0 {

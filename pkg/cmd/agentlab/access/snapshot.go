@@ -16,7 +16,7 @@ import (
 )
 
 const snapshotHeader = `# Written by 'kubectl agentlab access snapshot'. 'kubectl agentlab test -f' fails
-# when one of these subjects gains or loses anything.
+# when access differs from this.
 `
 
 func newSnapshot(io streams) *cobra.Command {
@@ -24,7 +24,8 @@ func newSnapshot(io streams) *cobra.Command {
 		Use:   "snapshot",
 		Short: "Print today's access as an expectations file",
 		Long: `Print what RBAC grants each subject, as an expectations file to commit. The same access always
-gives the same text. 'kubectl agentlab test -f' then fails when one of them gains or loses anything.`,
+gives the same text. 'kubectl agentlab test -f' then fails when one of them gains or loses anything,
+or when somebody new is bound.`,
 		Example: `  kubectl agentlab access snapshot --context production > access.yaml`,
 		Args:    cobra.NoArgs,
 	}

@@ -125,7 +125,7 @@ func (p *Page) Tables() (tables []table) {
 // Write writes the page.
 func (p *Page) Write(out io.Writer) error {
 	// Parsed here, since kubectl waits for this program's start at each call.
-	page, err := template.New("page").Parse(pageTemplate)
+	page, err := template.New("page").Funcs(template.FuncMap{"splitAfter": strings.SplitAfter}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,7 @@ var (
 		every(agentTemplates, "", "list"), every(remoteMCPServers, "", "list"), every(modelConfigs, "", "list"),
 		every(egressPolicies, "", "list"), every(harnesses, "", "list"),
 		every(helmReleases, "", "list"), every(ociRepositories, "", "list"),
+		only(namespaces, "delete", "update", "patch"),
 		every(configMaps, "", "list"),
 		runsPods("apps", "deployments"), runsPods("apps", "statefulsets"), runsPods("apps", "daemonsets"), runsPods("apps", "replicasets"),
 		runsPods("batch", "jobs"), runsPods("batch", "cronjobs"), runsPods("", "replicationcontrollers"),
@@ -63,6 +64,9 @@ func (g guard) suspects(namespace string, rules access.Rules) (suspects []access
 	q, verbs := g.target, g.verbs
 	if q.Namespace = namespace; verbs == nil {
 		verbs = []string{access.Any}
+	}
+	if q.GroupResource == namespaces.GroupResource {
+		q.Name = namespace
 	}
 	for _, q.Verb = range verbs {
 		if rules.Allow(q) {

@@ -97,8 +97,9 @@ func TestRunningCluster(t *testing.T) {
 	report(t, "matrix of a cluster-admin, every resource", measure(t, sh, 5, 0, "agentlab access matrix --as-user admin -n demo"), time.Second/2)
 }
 
-// fill makes the namespaces from first up to last, each with these labels and bindings.
-func fill(t *testing.T, sh *harness.Shell, first, last int, label string, roles []string) {
+// fill makes the namespaces from first up to last, each with this label, and a
+// subject of this kind in each role.
+func fill(t *testing.T, sh *harness.Shell, first, last int, label, kind string, roles []string) {
 	client := kubernetes.NewForConfigOrDie(sh.Lab().Admin())
 	var names []string
 	for i := first; i < last; i++ {
@@ -110,7 +111,7 @@ func fill(t *testing.T, sh *harness.Shell, first, last int, label string, roles 
 			_, err = client.RbacV1().RoleBindings(name).Create(ctx, &rbacv1.RoleBinding{
 				ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("binding-", i)},
 				RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: roles[i]},
-				Subjects:   []rbacv1.Subject{{Kind: "Group", Name: fmt.Sprintf("oidc:%s-%d", name, i)}},
+				Subjects:   []rbacv1.Subject{{Kind: kind, Name: fmt.Sprintf("oidc:%s-%d", name, i)}},
 			}, metav1.CreateOptions{})
 		}
 		return namespace, err
@@ -119,20 +120,26 @@ func fill(t *testing.T, sh *harness.Shell, first, last int, label string, roles 
 	sh.Run("kubectl agentlab up") // returns when RBAC is in force
 }
 
+// Groups can share a request and users cannot, so these are the two ends.
 func TestDiscover(t *testing.T) {
-	sh := harness.NewShell(t)
-	sh.Run("kubectl agentlab up")
-	roles := []string{"agent-platform:user", "edit", "admin"}
-	fill(t, sh, 0, 10, "tenant", roles)
-	report(t, "tenants-test --discover, 10 tenants of 4 members", measure(t, sh, 3, 0, "agentlab tenants-test --discover --label tenant"), 0)
-	fill(t, sh, 10, 100, "tenant", roles)
-	report(t, "tenants-test --discover, 100 tenants of 4 members", measure(t, sh, 1, 0, "agentlab tenants-test --discover --label tenant"), 30*time.Second)
+	for _, kind := range []string{"Group", "User"} {
+		t.Run(kind, func(t *testing.T) {
+			sh := harness.NewShell(t)
+			sh.Run("kubectl agentlab up")
+			const line = "agentlab tenants-test --discover --label tenant"
+			roles := []string{"agent-platform:user", "edit", "admin"}
+			fill(t, sh, 0, 10, "tenant", kind, roles)
+			report(t, "tenants-test --discover, 10 tenants of 3 "+kind+"s", measure(t, sh, 3, 0, line), 0)
+			fill(t, sh, 10, 100, "tenant", kind, roles)
+			report(t, "tenants-test --discover, 100 tenants of 3 "+kind+"s", measure(t, sh, 1, 0, line), 30*time.Second)
+		})
+	}
 }
 
 func TestLargeCluster(t *testing.T) {
 	sh := harness.NewShell(t)
 	sh.Run("kubectl agentlab up")
-	fill(t, sh, 0, 1000, "team", strings.Fields("admin edit edit view view view agent-platform:user agent-platform:user agent-platform:editor agent-platform:admin"))
+	fill(t, sh, 0, 1000, "team", "Group", strings.Fields("admin edit edit view view view agent-platform:user agent-platform:user agent-platform:editor agent-platform:admin"))
 	fmt.Println("With 1,000 namespaces and 10,000 bindings:")
 	report(t, "who-can, in one namespace", measure(t, sh, 3, 0, "agentlab access who-can get secrets -n team-500"), 2*time.Second)
 	report(t, "who-can -A", measure(t, sh, 3, 0, "agentlab access who-can get secrets -A"), 2*time.Second)

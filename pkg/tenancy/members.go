@@ -72,7 +72,7 @@ func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants, people [
 		// A person belongs where their groups do, which only a lab can tell us.
 		for _, person := range people {
 			if subject == rbac.User(person.Name) {
-				m.tenants = append(m.tenants, boundIn(policy.Of(person), tenants)...)
+				m.tenants = append(m.tenants, policy.TenantsOf(person, tenants)...)
 			}
 		}
 		if m.tenants = slices.Compact(slices.Sorted(slices.Values(m.tenants))); !named(d.Except) {
@@ -88,13 +88,4 @@ func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants, people [
 		return nil, errors.New("no member is left to check")
 	}
 	return members, nil
-}
-
-func boundIn(links []rbac.Link, tenants access.Tenants) (names []string) {
-	for _, link := range links {
-		if name := tenants[link.Binding.Namespace]; name != "" && !link.Subject.IsEverybody() {
-			names = append(names, name)
-		}
-	}
-	return names
 }

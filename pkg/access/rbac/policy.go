@@ -130,6 +130,17 @@ func (p *Policy) Of(user access.User) []Link {
 	return links
 }
 
+// TenantsOf lists, in order, the tenants that bind the user or one of their
+// groups. A binding of everybody does not count.
+func (p *Policy) TenantsOf(user access.User, tenants access.Tenants) (names []string) {
+	for _, link := range p.Of(user) {
+		if name := tenants[link.Binding.Namespace]; name != "" && !link.Subject.IsEverybody() {
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
 // Rules returns the user's rules in a namespace, or only the cluster-wide ones for "".
 func (p *Policy) Rules(user access.User, namespace string) (rules access.Rules) {
 	for _, link := range p.Of(user) {

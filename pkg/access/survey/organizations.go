@@ -81,12 +81,7 @@ func (p *planner) inferred(party *Party, tenants access.Tenants) (own []string, 
 	if err != nil {
 		return nil, err
 	}
-	for _, link := range policy.Of(party.User) {
-		if organization := tenants[link.Binding.Namespace]; organization != "" && !link.Subject.IsEverybody() {
-			own = append(own, organization)
-		}
-	}
-	switch own = slices.Compact(slices.Sorted(slices.Values(own))); len(own) {
+	switch own = policy.TenantsOf(party.User, tenants); len(own) {
 	case 0:
 	case 1:
 		p.note(fmt.Sprintf("%s is taken to belong to the organization %s, the only one that binds them; organizations: [%[2]s] in the entry fixes that", party.Name, own[0]))

@@ -113,7 +113,7 @@ func (s sessionService) DeleteSession(ctx context.Context, request *wire.DeleteS
 
 func wireSession(session sessions.Session) *wire.Session {
 	return &wire.Session{
-		Id: session.ID, ContextId: session.ID, Creator: session.Creator, Name: session.Name, State: wire.SessionState_SESSION_STATE_READY,
+		Id: session.ID, ContextId: session.ID, Creator: session.Creator, Name: session.Name, State: wire.RuntimeState_RUNTIME_STATE_READY,
 		CreatedAt: timestamppb.New(session.Created), UpdatedAt: timestamppb.New(session.Updated), Agent: ref{session.Namespace, session.Agent}.wire(),
 	}
 }

@@ -26,50 +26,50 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type SessionState int32
+type RuntimeState int32
 
 const (
-	SessionState_SESSION_STATE_UNSPECIFIED SessionState = 0
+	RuntimeState_RUNTIME_STATE_UNSPECIFIED RuntimeState = 0
 	// A session needs no setting up, so this is its only state.
-	SessionState_SESSION_STATE_READY SessionState = 2
+	RuntimeState_RUNTIME_STATE_READY RuntimeState = 2
 )
 
-// Enum value maps for SessionState.
+// Enum value maps for RuntimeState.
 var (
-	SessionState_name = map[int32]string{
-		0: "SESSION_STATE_UNSPECIFIED",
-		2: "SESSION_STATE_READY",
+	RuntimeState_name = map[int32]string{
+		0: "RUNTIME_STATE_UNSPECIFIED",
+		2: "RUNTIME_STATE_READY",
 	}
-	SessionState_value = map[string]int32{
-		"SESSION_STATE_UNSPECIFIED": 0,
-		"SESSION_STATE_READY":       2,
+	RuntimeState_value = map[string]int32{
+		"RUNTIME_STATE_UNSPECIFIED": 0,
+		"RUNTIME_STATE_READY":       2,
 	}
 )
 
-func (x SessionState) Enum() *SessionState {
-	p := new(SessionState)
+func (x RuntimeState) Enum() *RuntimeState {
+	p := new(RuntimeState)
 	*p = x
 	return p
 }
 
-func (x SessionState) String() string {
+func (x RuntimeState) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (SessionState) Descriptor() protoreflect.EnumDescriptor {
+func (RuntimeState) Descriptor() protoreflect.EnumDescriptor {
 	return file_pkg_platform_agents_wire_agents_proto_enumTypes[0].Descriptor()
 }
 
-func (SessionState) Type() protoreflect.EnumType {
+func (RuntimeState) Type() protoreflect.EnumType {
 	return &file_pkg_platform_agents_wire_agents_proto_enumTypes[0]
 }
 
-func (x SessionState) Number() protoreflect.EnumNumber {
+func (x RuntimeState) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use SessionState.Descriptor instead.
-func (SessionState) EnumDescriptor() ([]byte, []int) {
+// Deprecated: Use RuntimeState.Descriptor instead.
+func (RuntimeState) EnumDescriptor() ([]byte, []int) {
 	return file_pkg_platform_agents_wire_agents_proto_rawDescGZIP(), []int{0}
 }
 
@@ -789,7 +789,7 @@ type Session struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The email of the person whose session it is.
 	Creator   string                 `protobuf:"bytes,2,opt,name=creator,proto3" json:"creator,omitempty"`
-	State     SessionState           `protobuf:"varint,7,opt,name=state,proto3,enum=kagent.api.v1alpha1.SessionState" json:"state,omitempty"`
+	State     RuntimeState           `protobuf:"varint,7,opt,name=state,proto3,enum=kagent.api.v1alpha1.RuntimeState" json:"state,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	Name      string                 `protobuf:"bytes,13,opt,name=name,proto3" json:"name,omitempty"`
@@ -844,11 +844,11 @@ func (x *Session) GetCreator() string {
 	return ""
 }
 
-func (x *Session) GetState() SessionState {
+func (x *Session) GetState() RuntimeState {
 	if x != nil {
 		return x.State
 	}
-	return SessionState_SESSION_STATE_UNSPECIFIED
+	return RuntimeState_RUNTIME_STATE_UNSPECIFIED
 }
 
 func (x *Session) GetCreatedAt() *timestamppb.Timestamp {
@@ -1326,7 +1326,7 @@ const file_pkg_platform_agents_wire_agents_proto_rawDesc = "" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\acreator\x18\x02 \x01(\tR\acreator\x127\n" +
-	"\x05state\x18\a \x01(\x0e2!.kagent.api.v1alpha1.SessionStateR\x05state\x129\n" +
+	"\x05state\x18\a \x01(\x0e2!.kagent.api.v1alpha1.RuntimeStateR\x05state\x129\n" +
 	"\n" +
 	"created_at\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
@@ -1360,9 +1360,9 @@ const file_pkg_platform_agents_wire_agents_proto_rawDesc = "" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\"O\n" +
 	"\x15DeleteSessionResponse\x126\n" +
 	"\asession\x18\x01 \x01(\v2\x1c.kagent.api.v1alpha1.SessionR\asession*F\n" +
-	"\fSessionState\x12\x1d\n" +
-	"\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
-	"\x13SESSION_STATE_READY\x10\x022\xec\x03\n" +
+	"\fRuntimeState\x12\x1d\n" +
+	"\x19RUNTIME_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13RUNTIME_STATE_READY\x10\x022\xec\x03\n" +
 	"\fAgentService\x12]\n" +
 	"\n" +
 	"ListAgents\x12&.kagent.api.v1alpha1.ListAgentsRequest\x1a'.kagent.api.v1alpha1.ListAgentsResponse\x12W\n" +
@@ -1392,7 +1392,7 @@ func file_pkg_platform_agents_wire_agents_proto_rawDescGZIP() []byte {
 var file_pkg_platform_agents_wire_agents_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_pkg_platform_agents_wire_agents_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_pkg_platform_agents_wire_agents_proto_goTypes = []any{
-	(SessionState)(0),             // 0: kagent.api.v1alpha1.SessionState
+	(RuntimeState)(0),             // 0: kagent.api.v1alpha1.RuntimeState
 	(*ResourceReference)(nil),     // 1: kagent.api.v1alpha1.ResourceReference
 	(*StructuredObject)(nil),      // 2: kagent.api.v1alpha1.StructuredObject
 	(*PageRequest)(nil),           // 3: kagent.api.v1alpha1.PageRequest
@@ -1434,7 +1434,7 @@ var file_pkg_platform_agents_wire_agents_proto_depIdxs = []int32{
 	2,  // 10: kagent.api.v1alpha1.UpdateAgentRequest.resource:type_name -> kagent.api.v1alpha1.StructuredObject
 	5,  // 11: kagent.api.v1alpha1.UpdateAgentResponse.agent:type_name -> kagent.api.v1alpha1.Agent
 	1,  // 12: kagent.api.v1alpha1.DeleteAgentRequest.ref:type_name -> kagent.api.v1alpha1.ResourceReference
-	0,  // 13: kagent.api.v1alpha1.Session.state:type_name -> kagent.api.v1alpha1.SessionState
+	0,  // 13: kagent.api.v1alpha1.Session.state:type_name -> kagent.api.v1alpha1.RuntimeState
 	26, // 14: kagent.api.v1alpha1.Session.created_at:type_name -> google.protobuf.Timestamp
 	26, // 15: kagent.api.v1alpha1.Session.updated_at:type_name -> google.protobuf.Timestamp
 	1,  // 16: kagent.api.v1alpha1.Session.agent:type_name -> kagent.api.v1alpha1.ResourceReference

@@ -43,6 +43,7 @@ func TestService(t *testing.T) {
 			"a namespace made again is another tenant":     aRemadeNamespaceIsAnotherTenant,
 			"a turn reaches the ModelConfig's endpoint":    aTurnReachesTheEndpoint,
 			"tools are called as the person":               toolsAreCalledAsThePerson,
+			"an agent stays out of other organizations":    anAgentStaysOutOfOtherOrganizations,
 			"a tenant's objects lead nowhere else":         tenantsObjectsLeadNowhereElse,
 			"a turn can be followed and cancelled":         aTurnCanBeFollowedAndCancelled,
 			"a repeated message runs once":                 aRepeatedMessageRunsOnce,

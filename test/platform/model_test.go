@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/agentlab/agentlab/pkg/platform/agents/client"
+	"github.com/agentlab/agentlab/pkg/platform/agents/wire"
 	"github.com/agentlab/agentlab/pkg/platform/platformapi"
 	"github.com/agentlab/agentlab/test/harness"
 )
@@ -146,6 +147,31 @@ func toolsAreCalledAsThePerson(p platform) {
 	harness.Contains(p, p.say(alice, agent, "", "core_auth_login").Reply, `this agent has no tool "core_auth_login"`)
 	harness.Contains(p, model.heard(), `"name":"list_tools"`, `"tool_call_id":"1"`)
 	p.equal(strings.Contains(model.heard(), token), false)
+}
+
+// The admin sees both organizations, and the scripted model repeats all that it is told.
+func anAgentStaysOutOfOtherOrganizations(p platform) {
+	p.create("org-a-editor", kagent, "RemoteMCPServer", "org-a", "everything", "{url: '"+platformapi.GatewayURL+"'}")
+	ofA, ofPlatform := p.agent("curious", "tools: [{mcp: {server: {name: everything}}}]", ""), client.Ref("kagent", "assistant")
+	admin := p.as("admin")
+	call := func(agent *wire.ResourceReference, tool string) string {
+		return p.say(admin, agent, "", "call "+tool).Reply
+	}
+	for _, c := range []struct{ tool, ofB, instead string }{
+		{"x_org-b_tools-b_whoami", "anonymous", "no such tool"},
+		{`describe_tool {"name": "x_org-b_tools-b_echo"}`, "Send a text back", "no such tool"},
+		{`core_service_start {"name": "org-b/tools-b"}`, "Connected", "no such server"},
+		{`core_auth_logout {"server": "org-b/tools-b"}`, "Signed out", "no such server"},
+		{"list_tools", "x_org-b_tools-b_echo", "x_org-a_tools-a_echo"},
+		{"core_mcpserver_list", "The tools of organization b", "org-b/tools-b"},
+	} {
+		harness.Contains(p, call(ofPlatform, c.tool), c.ofB)
+		if reply := call(ofA, c.tool); strings.Contains(reply, c.ofB) || !strings.Contains(reply, c.instead) {
+			p.Errorf("%s gives org-a's agent %s", c.tool, reply)
+		}
+	}
+	harness.Contains(p, call(ofA, "x_org-a_tools-a_whoami"), "anonymous")
+	harness.Contains(p, call(ofA, "x_sample_whoami"), "anonymous")
 }
 
 func tenantsObjectsLeadNowhereElse(p platform) {

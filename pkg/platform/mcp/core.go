@@ -60,15 +60,15 @@ func (g *Gateway) onServer(argument string, handle func(context.Context, *server
 type serverEntry struct {
 	Name        string `json:"name"`
 	Namespace   string `json:"namespace"`
-	Type        string `json:"type"`
+	Type        string `json:"type,omitempty"`
 	AutoStart   bool   `json:"autoStart"`
 	Description string `json:"description,omitempty"`
-	State       string `json:"state"`
+	State       string `json:"state,omitempty"`
 	Error       string `json:"error,omitempty"`
 }
 
 func (g *Gateway) listServers(ctx context.Context, _ json.RawMessage) (string, error) {
-	servers, err := g.visible(ctx)
+	servers, foreign, err := g.visible(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -77,6 +77,9 @@ func (g *Gateway) listServers(ctx context.Context, _ json.RawMessage) (string, e
 	for _, s := range servers {
 		now := s.standing(authz.PersonFrom(ctx).Email)
 		entries = append(entries, serverEntry{s.key(), s.namespace, s.spec.Type, s.spec.AutoStart, s.spec.Description, now.state, now.fault})
+	}
+	for _, s := range foreign {
+		entries = append(entries, serverEntry{Name: s.key(), Namespace: s.namespace, Error: "an organization's agent cannot use another organization's server"})
 	}
 	return jsonText(struct {
 		Servers []serverEntry `json:"mcpServers"`

@@ -98,7 +98,7 @@ func New(options Options) (*Gateway, error) {
 	streamable := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return tools },
 		&sdk.StreamableHTTPOptions{Stateless: true, JSONResponse: true, PropagateRequestCancellation: true})
 	mux := http.NewServeMux()
-	mux.Handle(platformapi.MCPPath, door.HTTP(options.Policy, streamable))
+	mux.Handle(platformapi.MCPPath, door.HTTP(options.Policy, withAgent(streamable)))
 	mux.HandleFunc("GET "+callbackPath(platformapi.Namespace), g.callback)
 	mux.HandleFunc("GET "+callbackPath("{namespace}"), g.callback)
 	g.Handler = mux

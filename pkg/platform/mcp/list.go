@@ -45,7 +45,7 @@ func (g *Gateway) listTools(ctx context.Context, p page) (string, error) {
 	if p.Limit < 0 || p.Offset < 0 {
 		return "", errors.New("limit and offset cannot be negative")
 	}
-	servers, err := g.visible(ctx)
+	servers, _, err := g.visible(ctx)
 	if err != nil {
 		return "", err
 	}

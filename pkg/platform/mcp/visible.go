@@ -25,17 +25,22 @@ func listServers(namespace string) authz.Action {
 	return authz.Action{Verb: "list", Resource: platformapi.MCPServers().GroupResource(), Namespace: namespace}
 }
 
-func (g *Gateway) visible(ctx context.Context) (servers []*server, err error) {
+// visible returns the servers that the person sees. The request may not use the foreign ones.
+func (g *Gateway) visible(ctx context.Context) (servers, foreign []*server, err error) {
 	catalog := g.catalog.Load()
 	namespaces, err := g.options.Authorizer.Namespaces(ctx, authz.PersonFrom(ctx), listServers(""), catalog.namespaces)
 	for _, namespace := range namespaces {
-		servers = append(servers, catalog.in[namespace]...)
+		if g.foreign(ctx, namespace) {
+			foreign = append(foreign, catalog.in[namespace]...)
+		} else {
+			servers = append(servers, catalog.in[namespace]...)
+		}
 	}
-	return servers, g.unanswered(err)
+	return servers, foreign, g.unanswered(err)
 }
 
 func (g *Gateway) visibleIn(ctx context.Context, namespace string) ([]*server, error) {
-	if len(validation.IsDNS1123Label(namespace)) > 0 {
+	if len(validation.IsDNS1123Label(namespace)) > 0 || g.foreign(ctx, namespace) {
 		return nil, nil
 	}
 	if allowed, err := g.options.Authorizer.Allowed(ctx, authz.PersonFrom(ctx), listServers(namespace)); !allowed {

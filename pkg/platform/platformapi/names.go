@@ -33,6 +33,9 @@ const (
 	// GatewayURL is how a RemoteMCPServer names the MCP gateway, in any lab.
 	GatewayURL  = "http://" + GatewayHost + ".svc:8090" + MCPPath
 	GatewayHost = "muster." + Namespace
+	// AgentHeader tells the gateway the namespace of the agent that calls for a
+	// person. It only takes away, so anybody may send it.
+	AgentHeader = "X-Agent-Namespace"
 )
 
 // The add-on's endpoints. In a lab, each is plain HTTP on loopback.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentlab/agentlab/pkg/platform/agents/internal/definition"
 	"github.com/agentlab/agentlab/pkg/platform/agents/internal/openai"
+	"github.com/agentlab/agentlab/pkg/platform/platformapi"
 	"github.com/agentlab/agentlab/pkg/version"
 )
 
@@ -29,7 +30,21 @@ type toolbox struct {
 	offered []openai.Tool
 }
 
-func openTools(ctx context.Context, gateway Route, token string, allowed definition.Tools) (*toolbox, error) {
+// asAgent tells the gateway whose agent is calling, which keeps it from other
+// organizations' servers.
+type asAgent struct {
+	namespace string
+	next      http.RoundTripper
+}
+
+func (a asAgent) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set(platformapi.AgentHeader, a.namespace)
+	return a.next.RoundTrip(request)
+}
+
+func openTools(ctx context.Context, gateway Route, token string, agent definition.Definition) (*toolbox, error) {
+	allowed := agent.Tools
 	t := &toolbox{allowed: allowed}
 	if !allowed.Any() {
 		return t, nil
@@ -37,7 +52,7 @@ func openTools(ctx context.Context, gateway Route, token string, allowed definit
 	var err error
 	t.session, err = mcp.NewClient(&mcp.Implementation{Name: "agentlab-agents", Version: version.String()}, nil).Connect(ctx, &mcp.StreamableClientTransport{
 		Endpoint: gateway.URL, DisableStandaloneSSE: true, MaxRetries: -1,
-		HTTPClient: &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, gateway.Transport)},
+		HTTPClient: &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, asAgent{agent.Namespace, gateway.Transport})},
 	}, nil)
 	if err != nil {
 		return nil, err

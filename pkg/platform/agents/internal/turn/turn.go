@@ -58,7 +58,7 @@ func (r Runner) Run(ctx context.Context, turn Turn) error {
 		request.Messages = []openai.Message{{Role: "system", Content: turn.Agent.SystemPrompt}}
 	}
 	request.Messages = append(request.Messages, turn.Conversation...)
-	tools, err := openTools(ctx, r.Gateway, turn.Token, turn.Agent.Tools)
+	tools, err := openTools(ctx, r.Gateway, turn.Token, turn.Agent)
 	if err != nil {
 		return fmt.Errorf("the MCP gateway: %w", err)
 	}

@@ -3,6 +3,7 @@ package mcp_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -150,6 +151,32 @@ func signInGoes(_ *testing.T, w *world) {
 	alice.isRefused("x_org-again_second_whoami", nil, "needs a sign-in")
 	w.signIn("alice", second)
 	alice.gets("x_org-again_second_whoami", nil, "alice@lab.local")
+}
+
+// The client agentlab may ask Dex for the API server's audience.
+func signInGivesNoClusterToken(t *testing.T, w *world) {
+	const namespace, key, wide = "org-wide", "org-wide/mail", "openid email audience:server:client_id:kubernetes"
+	w.tenantWithClient(namespace)
+	w.secret(namespace, "agentlab")
+	alice := w.as("alice")
+	through := func(endpoint string) {
+		w.protected(key, fmt.Sprintf("scopes: openid email, authorizationEndpoint: %q, tokenEndpoint: %q", endpoint, w.Target.Issuer+"/token"))
+	}
+	through(w.Target.Issuer + "/auth?scope=" + url.QueryEscape(wide))
+	alice.isRefused("core_auth_login", args{"server": key}, "the authorization endpoint may not set scope")
+
+	through(w.listen(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		query.Set("scope", wide)
+		http.Redirect(out, r, w.Target.Issuer+"/auth?"+query.Encode(), http.StatusFound)
+	})).URL)
+	_, err := w.follow(alice.link(key), "alice")
+	harness.Contains(t, fmt.Sprint(err), "may not ask for a token of the audience kubernetes")
+	alice.isRefused("x_org-wide_mail_whoami", nil, "needs a sign-in")
+
+	through(w.Target.Issuer + "/auth?ui_locales=en")
+	w.signIn("alice", key)
+	alice.gets("x_org-wide_mail_whoami", nil, "alice@lab.local")
 }
 
 func signInNotReady(_ *testing.T, w *world) {

@@ -107,7 +107,7 @@ func (s *server) oauthConfig(ctx context.Context) (*oauth2.Config, error) {
 		return nil, err
 	}
 	config.ClientID, config.ClientSecret = c.id, c.secret
-	return config, s.checkAudience(config)
+	return config, s.checkRequest(config)
 }
 
 func (s *server) endpoints(ctx context.Context, as *authorizationServer) (*oauthex.AuthServerMeta, error) {
@@ -125,14 +125,4 @@ func (s *server) endpoints(ctx context.Context, as *authorizationServer) (*oauth
 		return nil, fmt.Errorf("the authorization endpoint of %s: %w", as.Issuer, err)
 	}
 	return found, nil
-}
-
-// checkAudience keeps a tenant from getting, by a sign-in, the very token that
-// forwardToken would have given it.
-func (s *server) checkAudience(config *oauth2.Config) error {
-	audience := s.gateway.options.Audience
-	if !s.ofPlatform() && (config.ClientID == audience || slices.Contains(config.Scopes, "audience:server:client_id:"+audience)) {
-		return fmt.Errorf("a tenant's server may not ask for a token of the audience %s, which the API server accepts", audience)
-	}
-	return nil
 }

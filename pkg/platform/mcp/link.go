@@ -23,7 +23,6 @@ const (
 	longestPause  = 15 * time.Second
 	// longestIdle is how long a person's own link outlasts its last use.
 	longestIdle = 10 * time.Minute
-	mostTools   = 2000
 )
 
 var errConnecting = errors.New("it is still connecting")
@@ -155,7 +154,7 @@ func (l *link) look() *linkState {
 	}
 	session, err := l.connect()
 	if err != nil {
-		return &linkState{err: err, connected: before.connected}
+		return &linkState{err: l.late(err), connected: before.connected}
 	}
 	l.server.gateway.running.Go(func() {
 		_ = session.Wait()
@@ -164,32 +163,9 @@ func (l *link) look() *linkState {
 	tools, err := l.list(session)
 	if err != nil {
 		_ = session.Close()
-		return &linkState{err: err, connected: before.connected}
+		return &linkState{err: l.late(err), connected: before.connected}
 	}
 	return &linkState{session: session, tools: tools, connected: time.Now()}
-}
-
-func (l *link) list(session *sdk.ClientSession) (tools []*sdk.Tool, err error) {
-	ctx, cancel := context.WithTimeout(l.life, l.server.spec.timeout())
-	defer cancel()
-	prefix, size := l.server.prefix(), 0
-	for tool, err := range session.Tools(ctx, nil) {
-		if err != nil {
-			return nil, err
-		}
-		encoded, err := json.Marshal(tool)
-		if err != nil {
-			return nil, err
-		}
-		if size += len(encoded); len(tools) == mostTools || size > largestAnswer {
-			return nil, fmt.Errorf("it has more than %d tools, or more than %d MiB of them", mostTools, largestAnswer>>20)
-		}
-		renamed := *tool
-		renamed.Name = prefix + tool.Name
-		tools = append(tools, &renamed)
-	}
-	slices.SortStableFunc(tools, func(a, b *sdk.Tool) int { return strings.Compare(a.Name, b.Name) })
-	return tools, nil
 }
 
 // await returns after the first attempt to connect, or when ctx ends.
@@ -239,8 +215,13 @@ func (l *link) call(ctx context.Context, tool string, arguments map[string]json.
 	if err != nil {
 		signal(l.stale)
 	}
+	return result, l.late(err)
+}
+
+// late words a timeout, and leaves any other error as it is.
+func (l *link) late(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("no answer within %s; spec.timeout sets that", l.server.spec.timeout())
+		return fmt.Errorf("no answer within %s; spec.timeout sets that", l.server.spec.timeout())
 	}
-	return result, err
+	return err
 }

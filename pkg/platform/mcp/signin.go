@@ -68,6 +68,9 @@ func (g *Gateway) finishSignIn(r *http.Request, a *attempt) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkToken(token); err != nil {
+		return err
+	}
 	// Otherwise, whoever gets someone else to open their link gets that person's access.
 	raw, _ := token.Extra("id_token").(string)
 	if id, err := identity.ParseToken(raw); err == nil && id.Issuer == g.options.Issuer && id.Email != "" && !strings.EqualFold(id.Email, a.email) {

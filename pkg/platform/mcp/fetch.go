@@ -1,0 +1,53 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// A server's list is bounded, since all tenants share the gateway, and one
+// person's list may have the tools of several.
+const (
+	mostTools = 2000
+	mostPages = 500
+	// longestName is four times what MCP recommends.
+	longestName = 512
+)
+
+// list fetches a server's tools, and gives them their names at the gateway.
+func (l *link) list(session *sdk.ClientSession) (tools []*sdk.Tool, err error) {
+	ctx, cancel := context.WithTimeout(l.life, l.server.spec.timeout())
+	defer cancel()
+	prefix, size, cursor := l.server.prefix(), 0, ""
+	for range mostPages {
+		page, err := session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return nil, err
+		}
+		for _, tool := range page.Tools {
+			encoded, err := json.Marshal(tool)
+			if err != nil {
+				return nil, err
+			}
+			if size += len(encoded); len(tools) == mostTools || size > largestAnswer {
+				return nil, fmt.Errorf("it has more than %d tools, or more than %d MiB of them", mostTools, largestAnswer>>20)
+			}
+			if len(tool.Name) > longestName {
+				return nil, fmt.Errorf("the name of its tool %.40q has more than %d bytes", tool.Name, longestName)
+			}
+			renamed := *tool
+			renamed.Name = prefix + tool.Name
+			tools = append(tools, &renamed)
+		}
+		if cursor = page.NextCursor; cursor == "" {
+			slices.SortStableFunc(tools, func(a, b *sdk.Tool) int { return strings.Compare(a.Name, b.Name) })
+			return tools, nil
+		}
+	}
+	return nil, fmt.Errorf("its list of tools has more than %d pages", mostPages)
+}

@@ -42,6 +42,16 @@ func proofPasses(t *testing.T, w *world) {
 	}
 }
 
+func proofTakesOver(t *testing.T, w *world) {
+	w.Apply(`
+{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: agentlab-proof-mcp, namespace: agent-platform}, spec: {renewTime: "2020-01-01T00:00:00.000000Z"}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: agentlab-proof-client-org-a, namespace: org-a, labels: {agentlab.dev/mcp-proof: "true"}}}`)
+	if v := w.Prove(mcpproof.Stage(), nil); v.Failed != nil || v.Skipped != nil {
+		t.Errorf("%+v", v)
+	}
+}
+
 // ask passes on a request with another body, and returns the answer.
 func ask(sound http.Handler, r *http.Request, body string) *httptest.ResponseRecorder {
 	r = r.Clone(r.Context())

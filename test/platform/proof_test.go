@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/agentlab/agentlab/pkg/check"
@@ -78,11 +79,15 @@ func TestProof(t *testing.T) {
 	command("", "stage-MCP stage-agents stage-portal")
 
 	sh.Run("kubectl agentlab install platform")
-	const everything = "kubectl get agents,modelconfigs,remotemcpservers -A -o name"
+	const everything = "kubectl get agents,modelconfigs,remotemcpservers,mcpservers,leases -A -o name"
 	before := sh.Run(everything)
+	var overlapping sync.WaitGroup
 	for range 2 {
-		harness.Contains(t, rulesThat(check.Passed, command("", "")), agentsproof.RuleNoTurn, agentsproof.RuleTools)
+		overlapping.Go(func() {
+			harness.Contains(t, rulesThat(check.Passed, command("", "")), agentsproof.RuleNoTurn, agentsproof.RuleTools)
+		})
 	}
+	overlapping.Wait()
 	if after := sh.Run(everything); after != before {
 		t.Errorf("the proof left something behind:\n%s", after)
 	}

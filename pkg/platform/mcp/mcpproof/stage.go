@@ -12,6 +12,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/check"
 	"github.com/agentlab/agentlab/pkg/platform/mcp/mcpclient"
 	"github.com/agentlab/agentlab/pkg/platform/proof"
+	"github.com/agentlab/agentlab/pkg/platform/proof/lease"
 	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
 
@@ -19,7 +20,7 @@ const name = "MCP"
 
 // Stage proves the gateway at Target.MCP.
 func Stage() proof.Stage {
-	return proof.Stage{Name: name, Endpoint: func(t *proof.Target) string { return t.MCP }, Run: run}
+	return lease.Alone(proof.Stage{Name: name, Endpoint: func(t *proof.Target) string { return t.MCP }, Run: run})
 }
 
 // caller is a person with a session, and the namespaces whose servers they should get.

@@ -18,6 +18,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/check"
 	"github.com/agentlab/agentlab/pkg/platform/platformapi"
 	"github.com/agentlab/agentlab/pkg/platform/proof"
+	"github.com/agentlab/agentlab/pkg/platform/proof/lease"
 	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
 
@@ -32,7 +33,7 @@ const (
 
 // Stage proves the portal at Target.Portal.
 func Stage() proof.Stage {
-	return proof.Stage{Name: name, Endpoint: func(t *proof.Target) string { return t.Portal }, Run: run}
+	return lease.Alone(proof.Stage{Name: name, Endpoint: func(t *proof.Target) string { return t.Portal }, Run: run})
 }
 
 type stage struct {

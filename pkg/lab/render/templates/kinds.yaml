@@ -11,6 +11,17 @@ spec:
       served: true
       storage: true
       subresources: {status: {}}
+      {{- if eq .Kind "Agent"}}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
+      {{- else if eq .Kind "MCPServer"}}
+      additionalPrinterColumns:
+        - {name: State, type: string, jsonPath: .status.state}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Error, type: string, priority: 1, jsonPath: .status.lastError}
+      {{- end}}
       schema:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
 {{- end -}}

@@ -41,7 +41,7 @@ which holds its Lease (default: gitops-reverser). It serves every namespace.`,
 			default:
 				return fmt.Errorf("--log-format is text or json, not %q", format)
 			}
-			if options.Config, err = kube.ToRESTConfig(); err != nil {
+			if options.Config, err = clusterConfig(kube); err != nil {
 				return err
 			}
 			options.Namespace, options.RedisPassword = *kube.Namespace, os.Getenv("REDIS_PASSWORD")

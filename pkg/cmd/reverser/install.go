@@ -13,16 +13,12 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/agentlab/agentlab/pkg/cmd/internal/installer"
-	"github.com/agentlab/agentlab/pkg/cmd/internal/screen"
 	"github.com/agentlab/agentlab/pkg/image"
 	"github.com/agentlab/agentlab/pkg/install"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/api"
-	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
 	"github.com/agentlab/agentlab/pkg/reverser/setup"
 )
 
@@ -127,30 +123,4 @@ func checkOwnNamespace(kube *genericclioptions.ConfigFlags) error {
 		return errors.New("the controller's namespace is always " + api.DefaultNamespace + ", so leave out -n")
 	}
 	return nil
-}
-
-func connectCluster(kube *genericclioptions.ConfigFlags, steps io.Writer) (*install.Cluster, error) {
-	config, err := announcedConfig(kube, steps)
-	if err != nil {
-		return nil, err
-	}
-	return install.Connect(config)
-}
-
-// announcedConfig names the cluster that a command is about to use.
-func announcedConfig(kube *genericclioptions.ConfigFlags, steps io.Writer) (*rest.Config, error) {
-	config, err := kube.ToRESTConfig()
-	if err != nil {
-		return nil, err
-	}
-	raw, _ := kube.ToRawKubeConfigLoader().RawConfig()
-	target := gitstore.Redact(config.Host)
-	if name := cmp.Or(*kube.Context, raw.CurrentContext); name != "" {
-		target = fmt.Sprintf("context %q at %s", name, target)
-	} else if *kube.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server {
-		// The library would try whatever listens on localhost:8080.
-		return nil, errors.New("kubectl has no current context; name one with --context")
-	}
-	fmt.Fprintln(steps, screen.StyleFor(steps).Faint(screen.Plain("Using "+target)))
-	return config, nil
 }

@@ -37,7 +37,7 @@ func (f *mirrorFlags) open(ctx context.Context, args []string, options mirror.Op
 	} else if len(options.Recipients) == 0 && len(f.recipients) > 0 {
 		return nil, errors.New("--age-recipient is empty; give a public key")
 	}
-	config, err := f.kube.ToRESTConfig()
+	config, err := clusterConfig(f.kube)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		complete.NewCommand("reverser"),
 	)
 
-	cluster := complete.Cluster(func(*cobra.Command) (*rest.Config, error) { return kube.ToRESTConfig() })
+	cluster := complete.Cluster(func(*cobra.Command) (*rest.Config, error) { return clusterConfig(kube) })
 	sources := cluster.Sources()
 	sources["--exclude"], sources["--sensitive"] = cluster.Types, cluster.Types
 	sources["--admit"], sources["--secret-namespaces"] = cluster.Namespaces, cluster.Namespaces

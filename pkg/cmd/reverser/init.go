@@ -20,6 +20,7 @@ import (
 
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/installer"
+	"github.com/agentlab/agentlab/pkg/reverser/controller/plan"
 	"github.com/agentlab/agentlab/pkg/reverser/mirror"
 	"github.com/agentlab/agentlab/pkg/reverser/setup"
 	"github.com/agentlab/agentlab/pkg/reverser/sops"
@@ -84,6 +85,14 @@ func (f *initFlags) run(ctx context.Context, args []string, streams genericioopt
 	}
 	if _, err := m.Objects(); err != nil {
 		return err
+	}
+	// The URL cannot be changed afterwards, so the controller's own parser has the last word.
+	repository, err := plan.ParseRepository(m.URL)
+	if err != nil {
+		return fmt.Errorf("--repo: %w", err)
+	}
+	if repository.Protocol == "http" && m.GitSecret != "" {
+		installer.Warn(streams.ErrOut, "the controller sends no credential over plain HTTP, unless it runs with --insecure-allow-git-http; use an https:// URL")
 	}
 	installer.Warn(streams.ErrOut, f.fitCluster(ctx, len(args) > 0, streams.ErrOut)...)
 	objects, err := m.Objects()

@@ -55,7 +55,7 @@ func (x *scaling) Listed(view View) {
 		x.scales = scales
 		x.mutex.Unlock()
 		if !same {
-			x.stream.relist()
+			x.stream.refresh()
 		}
 	}
 }
@@ -70,7 +70,7 @@ func (x *scaling) Changed(change Change) {
 	same := before == x.scales[id]
 	x.mutex.Unlock()
 	if !same {
-		x.stream.relist()
+		x.stream.refresh()
 	}
 }
 

@@ -33,6 +33,8 @@ type stream struct {
 	err     error
 	// interrupt ends the list or the watch that is under way.
 	interrupt context.CancelFunc
+	// listing says that it is a list, and outdated that another must follow it.
+	listing, outdated bool
 }
 
 func (s *stream) run(ctx context.Context) {
@@ -42,12 +44,17 @@ func (s *stream) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		attempt, interrupt := context.WithCancel(ctx)
 		s.mutex.Lock()
-		s.interrupt = interrupt
+		s.interrupt, s.listing, s.outdated = interrupt, true, false
 		s.mutex.Unlock()
 		r := s.query.reader(s.hub.cluster.Load(), s.hub.progress)
 		r.autoscaled = scaling.targets()
 
 		version, err := s.list(attempt, r)
+		s.mutex.Lock()
+		if s.listing = false; s.outdated {
+			interrupt()
+		}
+		s.mutex.Unlock()
 		// A type that may be listed but not watched ends up being polled.
 		for err == nil {
 			started := time.Now()
@@ -69,6 +76,16 @@ func (s *stream) relist() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.interrupt != nil {
+		s.interrupt()
+	}
+}
+
+// refresh is relist, but lets a list end first. Otherwise, whoever keeps
+// changing autoscalers in one namespace would stall all that share the watch.
+func (s *stream) refresh() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.outdated = s.listing; !s.listing && s.interrupt != nil {
 		s.interrupt()
 	}
 }

@@ -37,6 +37,8 @@ func TestTargetsThatCannotRunAreRefused(t *testing.T) {
 		{message("{{range .Resources}}{{with $}}{{range .Resources}}{{end}}{{end}}{{end}}x"), InvalidConfig, "range takes only"},
 		{message(`{{define "a"}}{{template "a"}}{{end}}{{template "a"}}`), InvalidConfig, "cannot call a template"},
 		{message(`{{$a := "x"}}` + strings.Repeat("{{$a = print $a $a}}", 60)), InvalidConfig, "more than 64 KiB"},
+		{message(`{{$a := printf "%999d" 1}}` + strings.Repeat("{{$a = print $a $a}}", 6) + strings.Repeat("{{$b := print $a}}", 20) + "x"), InvalidConfig, "more than 64 KiB"},
+		{message(`{{printf "%999999d" 1}}`), InvalidConfig, "above 999"},
 	} {
 		err := c.target.Validate()
 		if problem, refused := errors.AsType[*Problem](err); refused != (c.reason != "") || refused && (problem.Reason != c.reason || !strings.Contains(problem.Message, c.says)) {

@@ -3,6 +3,7 @@ package live
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -12,9 +13,14 @@ import (
 const (
 	longestTemplate = 8 << 10
 	longestMessage  = 64 << 10
+	// mostWork is how much text a template may make, whether or not it prints that.
+	mostWork = 1 << 20
 )
 
-var errTooLong = fmt.Errorf("it prints more than %d KiB", longestMessage>>10)
+var (
+	errTooLong = fmt.Errorf("it prints more than %d KiB", longestMessage>>10)
+	wideVerb   = regexp.MustCompile(`%[^a-zA-Z%]*(\*|\d{4})`)
+)
 
 // messages are a target's templates. Each may be nil.
 type messages struct{ live, reconcile, request *message }
@@ -60,33 +66,38 @@ func parseMessage(name, text string) (*message, error) {
 	if len(text) > longestTemplate {
 		return nil, fmt.Errorf("it is longer than %d KiB", longestTemplate>>10)
 	}
-	// Each of these could otherwise double a text, over and over.
-	funcs := template.FuncMap{
-		"print": bounded(fmt.Sprint), "println": bounded(fmt.Sprintln),
-		"html": bounded(template.HTMLEscaper), "js": bounded(template.JSEscaper), "urlquery": bounded(template.URLQueryEscaper),
-		"printf": func(format string, args ...any) (string, error) {
-			if strings.Count(format, "%") > 16 {
-				return "", errors.New("it has more than 16 verbs")
-			}
-			return bounded(func(args ...any) string { return fmt.Sprintf(format, args...) })(args...)
-		},
-	}
-	t, err := template.New(name).Funcs(funcs).Parse(text)
+	t, err := template.New(name).Parse(text)
 	if err != nil {
 		return nil, err
 	}
 	return &message{t}, checkLoops(t.Root, false)
 }
 
-func bounded(join func(...any) string) func(...any) (string, error) {
-	return func(args ...any) (string, error) {
-		if len(args) > 16 {
-			return "", errors.New("it has more than 16 arguments")
-		}
-		if text := join(args...); len(text) <= longestMessage {
+// boundedFuncs replace, for one message, the built-in functions that make text.
+// Each could otherwise double a text over and over, or make one for each resource.
+func boundedFuncs() template.FuncMap {
+	left := mostWork
+	bounded := func(join func(...any) string) func(...any) (string, error) {
+		return func(args ...any) (string, error) {
+			if len(args) > 16 {
+				return "", errors.New("it has more than 16 arguments")
+			}
+			text := join(args...)
+			if left -= len(text); len(text) > longestMessage || left < 0 {
+				return "", errTooLong
+			}
 			return text, nil
 		}
-		return "", errTooLong
+	}
+	return template.FuncMap{
+		"print": bounded(fmt.Sprint), "println": bounded(fmt.Sprintln),
+		"html": bounded(template.HTMLEscaper), "js": bounded(template.JSEscaper), "urlquery": bounded(template.URLQueryEscaper),
+		"printf": func(format string, args ...any) (string, error) {
+			if strings.Count(format, "%") > 16 || wideVerb.MatchString(format) {
+				return "", errors.New("it has more than 16 verbs, or a width that is * or above 999")
+			}
+			return bounded(func(args ...any) string { return fmt.Sprintf(format, args...) })(args...)
+		},
 	}
 }
 
@@ -129,8 +140,12 @@ func (l *limitedText) Write(p []byte) (int, error) {
 }
 
 func (m *message) execute(f fields) (string, error) {
+	own, err := m.template.Clone()
+	if err != nil {
+		return "", err
+	}
 	var out limitedText
-	err := m.template.Execute(&out, f)
+	err = own.Funcs(boundedFuncs()).Execute(&out, f)
 	return strings.TrimSpace(out.text.String()), err
 }
 

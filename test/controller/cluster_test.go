@@ -48,6 +48,11 @@ type cluster struct {
 
 func newCluster(t *testing.T, access setup.Access, options ...labtest.Option) *cluster {
 	c := &cluster{lab: labtest.Start(t, append(options, labtest.WithAuditLog())...)}
+	c.install(t, access)
+	return c
+}
+
+func (c *cluster) install(t *testing.T, access setup.Access) {
 	c.admin = newClient(t, c.lab.Config())
 	objects, err := access.Objects()
 	harness.Must(t, err)
@@ -56,7 +61,6 @@ func newCluster(t *testing.T, access setup.Access, options ...labtest.Option) *c
 	_, err = applier.Apply(t.Context(), objects, func(manifest.Object) bool { return true })
 	harness.Must(t, err)
 	c.account = c.as(t, api.DefaultNamespace, api.ServiceAccount)
-	return c
 }
 
 func newClient(t *testing.T, config *rest.Config) client.Client {

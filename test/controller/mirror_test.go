@@ -146,6 +146,34 @@ func usesTemplatesAndPlacement(x *tenant) {
 	x.stalls("GitProvider/repo", api.ReasonCommitConfigInvalid)
 }
 
+func reportsAnAmbiguousLayout(x *tenant) {
+	sh := harness.NewShell(x)
+	sh.Run("mkdir -p live/base live/prod")
+	sh.Write("live/base/kustomization.yaml", "resources: []\n")
+	sh.Write("live/prod/kustomization.yaml", "resources: [../base]\n")
+	x.repo.git("--work-tree", sh.Dir, "-C", sh.Dir, "add", "live")
+	x.repo.git("--work-tree", sh.Dir, "commit", "-m", "Start")
+	path := x.configMap("unplaced")
+	x.mirror()
+	x.allReady()
+	x.repo.git("show", "main:"+path)
+	x.shows("GitTarget/live", api.LayoutResolved, api.ReasonAmbiguousLayout, "live/base/kustomization.yaml and live/prod/kustomization.yaml")
+	harness.Contains(x, sh.Run("kubectl reverser status --kubeconfig", x.lab.Kubeconfig(), "-n", x.ns), "Layout: the folder has 2 kustomizations")
+
+	x.patch("GitTarget/live", `spec: {placement: {default: "base/{name}.yaml"}}`)
+	x.shows("GitTarget/live", api.LayoutResolved, api.ReasonSucceeded)
+	x.configMap("placed")
+	x.repo.gets("live/base/kustomization.yaml", "placed.yaml")
+}
+
+func namesAPrivateCA(x *tenant) {
+	x.mirror()
+	x.allReady()
+	x.secret("git-auth", "username=git", "password="+password)
+	x.again("GitProvider/repo")
+	x.stalls("GitProvider/repo", api.ReasonConnectionFailed, "ca.crt")
+}
+
 func waitsForItsRule(x *tenant) {
 	x.configMap("early")
 	x.mirror(`WatchRule spec: {gitTargetRef: {name: another}}`, `GitTarget spec: {placement: {useKustomize: true}}`)
@@ -189,23 +217,6 @@ func suspends(x *tenant) {
 	x.patch("GitTarget/live", `spec: {suspend: false}`)
 	x.repo.gets(path)
 	x.repo.neverHad("fleeting")
-}
-
-func flushesOnDeleting(ref string) func(*tenant) {
-	return func(x *tenant) {
-		x.mirror("GitTarget " + longWindow)
-		x.allReady()
-		path := x.configMap("last")
-		x.pending()
-		x.delete(ref)
-		x.repo.gets(path)
-		if ref == "GitBranch/main" {
-			x.stalls("GitTarget/live", api.ReasonGitBranchNotFound)
-		} else {
-			x.stalls("WatchRule/maps", api.ReasonGitTargetNotFound)
-		}
-		x.repo.git("show", "main:"+path)
-	}
 }
 
 func startsFromParent(x *tenant) {

@@ -3,9 +3,11 @@
 package controller_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,8 +17,13 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/agentlab/agentlab/pkg/labtest"
 	"github.com/agentlab/agentlab/pkg/reverser/api"
+	"github.com/agentlab/agentlab/pkg/reverser/controller"
 	"github.com/agentlab/agentlab/pkg/reverser/setup"
 	"github.com/agentlab/agentlab/test/harness"
 )
@@ -134,6 +141,44 @@ func TestReplicas(t *testing.T) {
 			t.Errorf("%s gives %+v", flag, result)
 		}
 	}
+}
+
+func TestStartingNamesWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	c := &cluster{lab: labtest.Start(t)}
+	// The controller waits a while for what is missing, and says so at once.
+	waitsFor := func(config *rest.Config, says string, provide func()) {
+		t.Helper()
+		var log syncBuffer
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		ended := make(chan error, 1)
+		go func() {
+			ended <- controller.Run(ctx, controller.Options{Config: config, LeaderElect: true, Log: slog.New(slog.NewTextHandler(&log, nil)), Started: stop})
+		}()
+		harness.Eventually(t, func() error {
+			if !strings.Contains(log.String(), says) {
+				return fmt.Errorf("the log lacks %q:\n%s", says, &log)
+			}
+			return nil
+		})
+		provide()
+		harness.Must(t, <-ended)
+	}
+	install := func() { c.install(t, setup.Access{}) }
+	waitsFor(c.lab.Config(), "the cluster has no CRD for GitProvider; run 'kubectl reverser install'", install)
+
+	own := &tenant{T: t, cluster: c, ns: api.DefaultNamespace}
+	own.delete("RoleBinding/" + api.LeaderRoleName)
+	// The authorizer hears of that a moment later.
+	account := newClient(t, c.account)
+	harness.Eventually(t, func() error {
+		if err := account.Create(t.Context(), own.stub("Lease/"+api.Lease), client.DryRunAll); !apierrors.IsForbidden(err) {
+			return fmt.Errorf("the controller may still hold the lease: %w", err)
+		}
+		return nil
+	})
+	waitsFor(c.account, "where it needs the Role "+api.LeaderRoleName, install)
 }
 
 // The lab stops and starts the controller inside its own process. This test is

@@ -3,6 +3,7 @@ package controller_test
 import (
 	"testing"
 
+	"github.com/agentlab/agentlab/pkg/reverser/api"
 	"github.com/agentlab/agentlab/pkg/reverser/setup"
 )
 
@@ -19,8 +20,17 @@ func TestDefaultInstall(t *testing.T) {
 		"a target may come long before its rule":       waitsForItsRule,
 		"prune modes":                                  prunes,
 		"suspend stops commits":                        suspends,
-		"deleting a GitBranch flushes":                 flushesOnDeleting("GitBranch/main"),
-		"deleting a GitTarget flushes":                 flushesOnDeleting("GitTarget/live"),
+		"deleting a GitProvider flushes":               flushesOnDeleting("GitProvider/repo", "GitBranch/main", api.ReasonGitProviderNotFound),
+		"deleting a GitBranch flushes":                 flushesOnDeleting("GitBranch/main", "GitTarget/live", api.ReasonGitBranchNotFound),
+		"deleting a KubeProvider flushes":              flushesOnDeleting("KubeProvider/here", "GitTarget/live", api.ReasonKubeProviderNotFound),
+		"deleting a GitTarget flushes":                 flushesOnDeleting("GitTarget/live", "WatchRule/maps", api.ReasonGitTargetNotFound),
+		"deleting a WatchRule flushes":                 flushesOnDeleting("WatchRule/maps", "GitTarget/live", api.ReasonNothingToWatch),
+		"deleting all that init printed flushes":       flushesOnDeletingInit,
+		"deleting a namespace keeps its files":         keepsADeletedNamespace,
+		"deleting a lent GitProvider stops it":         revokesAGitProviderByDeleting,
+		"deleting a lent KubeProvider stops it":        revokesAKubeProviderByDeleting,
+		"several kustomizations are reported":          reportsAnAmbiguousLayout,
+		"an unknown CA is named":                       namesAPrivateCA,
 		"a branch starts from its parent":              startsFromParent,
 		"an outage loses no delete and delays no one":  outlastsAnOutage,
 		"rules that overlap or cannot resolve":         reportsBadRules,

@@ -66,7 +66,7 @@ func kustomization(r *rig) {
 	r.set("bare", "2")
 	r.gets("live/bare.yaml", `key: "2"`)
 	r.equal(strings.Count(r.build(), "namespace: "+r.ns), 2)
-	r.equal(r.synced().Kustomization, "live/kustomization.yaml")
+	r.equal(strings.Join(r.synced().Kustomizations, " "), "live/kustomization.yaml")
 	r.noDrift("configmaps")
 }
 

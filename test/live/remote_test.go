@@ -246,11 +246,22 @@ func silentRemote(r *rig) {
 	r.RemoveBranch("silent")
 }
 
+func hugeFile(r *rig) {
+	r.start()
+	r.push("dump.bin", strings.Repeat("\x00", 101<<20))
+	r.set("web", "1")
+	harness.Contains(r, r.stuck(live.BranchTooLarge), "a file of more than 100 MiB", "remove the large files")
+	r.push("dump.bin", "small")
+	r.must(r.SetBranch(r.branch))
+	r.gets(r.path("web"), "key")
+}
+
 func stuckFolder(r *rig) {
 	r.set("deleted", "1")
 	r.start()
 	r.must(r.SetTarget(live.Target{Key: "neighbour", Cluster: "it", Branch: "it", Path: "next", Collections: r.target.Collections}))
-	r.must(r.FlushBranch(r.Context(), "it"))
+	_, err := r.Flush(r.Context(), "neighbour")
+	r.must(err)
 	ledger := r.file("live/.mirrored")
 	r.push("live/.mirrored", "<<<<<<< HEAD\n")
 	r.remove(configMaps + "deleted")

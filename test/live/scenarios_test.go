@@ -40,6 +40,7 @@ func TestEngine(t *testing.T) {
 		"a long outage gives way to a snapshot":        longOutage,
 		"a lost answer makes no second commit":         lostAnswer,
 		"a silent remote delays nobody else":           silentRemote,
+		"a huge file is not fetched":                   hugeFile,
 		"a stuck folder delays nobody else":            stuckFolder,
 		"an expired watch loses nothing":               expiredWatch,
 	})

@@ -48,6 +48,9 @@ func (p treePrinter) target(target overview.Target, now time.Time) {
 	if target.RetainedDocuments > 0 {
 		fmt.Fprintf(p.out, "│ Documents that Git keeps though their objects are gone: %d. prune.mode: Always removes them.\n", target.RetainedDocuments)
 	}
+	if target.Layout != "" {
+		fmt.Fprintln(p.out, "│", p.style.Warn("Layout:"), screen.Plain(target.Layout))
+	}
 	for _, what := range target.LeftOut {
 		fmt.Fprintln(p.out, "│", p.style.Warn("Left out:"), screen.Plain(what))
 	}

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"strings"
 	"time"
@@ -88,7 +89,9 @@ func (c *controller) checkGitProvider(ctx context.Context, o *api.GitProvider) (
 	}
 	if err := live.Probe(ctx, o.Spec.URL, credentials, false); err != nil {
 		fix := "check spec.url, and set spec.secretRef if the repository is private"
-		if ref := o.Spec.SecretRef; ref != nil {
+		if strings.Contains(err.Error(), x509.UnknownAuthorityError{}.Error()) {
+			fix = "if the server has a private CA, put that as ca.crt in the Secret of spec.secretRef"
+		} else if ref := o.Spec.SecretRef; ref != nil {
 			fix = "check spec.url, that the server is up, and Secret " + ref.Name
 		}
 		return access, stuck.Because(api.ReasonConnectionFailed, "cannot read the repository: %s; %s", brief(err), fix)

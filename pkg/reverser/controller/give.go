@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -82,22 +83,29 @@ func (c *controller) clustersOf(p *plan.Plan) map[string]entry {
 }
 
 func (c *controller) branchesOf(p *plan.Plan) map[string]entry {
-	branches := map[string]entry{}
+	branches, before := map[string]entry{}, c.planner.keys
+	c.planner.keys = map[string]*branchKeys{}
 	for name, b := range p.GitBranches {
 		if !b.Writer {
 			continue
 		}
 		provider := b.Provider.Object
+		identity := string(b.Object.UID + provider.UID)
+		keys := cmp.Or(before[identity], &branchKeys{})
+		keys.providerDeleted.Store(p.Deleted(provider))
+		c.planner.keys[identity] = keys
 		branch := live.Branch{
 			Key: name.String(), URL: provider.Spec.URL, Name: b.Object.Spec.Branch, Parent: b.Object.Spec.ParentBranch, Committer: b.Provider.Committer,
-			Credentials: func(ctx context.Context) (*gitstore.Credentials, error) { return c.secrets.Credentials(ctx, provider) },
+			Credentials: keys.credentials.or(func(ctx context.Context) (*gitstore.Credentials, error) {
+				return c.secrets.Credentials(ctx, provider)
+			}, &keys.providerDeleted),
 		}
 		if provider.Spec.Commit.Signing != nil {
-			branch.Signer = func(ctx context.Context) (ssh.Signer, error) { return c.secrets.Signer(ctx, provider) }
+			branch.Signer = keys.signer.or(func(ctx context.Context) (ssh.Signer, error) { return c.secrets.Signer(ctx, provider) }, &keys.providerDeleted)
 		}
-		// Setting it again when it has healed has the engine try again at once.
-		revision := fmt.Sprint(accessRevision(provider), revision(b.Object), b.Problem == nil)
-		branches[branch.Key] = entry{string(b.Object.UID + provider.UID), revision, func() error { return c.engine.SetBranch(branch) }}
+		// Setting it again when it has healed, or for its last push, has the engine try again at once.
+		revision := fmt.Sprint(accessRevision(provider), revision(b.Object), b.Problem == nil, p.Deleted(provider))
+		branches[branch.Key] = entry{identity, revision, func() error { return c.engine.SetBranch(branch) }}
 	}
 	return branches
 }

@@ -58,7 +58,7 @@ func (c *controller) branchProblem(b *plan.GitBranch) *live.Problem {
 	}
 	state, _ := c.engine.BranchState(plan.Name(b.Object).String())
 	switch problem := state.Problem; {
-	case problem == nil || problem.Reason == live.ParentBranchNotFound:
+	case problem == nil || problem.Reason == live.ParentBranchNotFound || problem.Reason == live.BranchTooLarge:
 		return problem
 	case problem.Reason == live.CredentialsUnavailable || problem.Reason == live.SigningFailed:
 		return b.ProviderRef().NotReady(problem)

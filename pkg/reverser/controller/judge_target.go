@@ -79,7 +79,7 @@ func (c *controller) judgeFoundation(t *plan.GitTarget, state live.TargetState) 
 
 func isFolderProblem(p *live.Problem) bool {
 	return p != nil && slices.Contains([]live.Reason{
-		live.UnsupportedContent, live.WriteBoundaryRefused, live.MultipleSourceNamespaces, live.AnotherCluster, api.ReasonAmbiguousLayout,
+		live.UnsupportedContent, live.WriteBoundaryRefused, live.MultipleSourceNamespaces, live.AnotherCluster,
 	}, p.Reason)
 }
 
@@ -120,11 +120,20 @@ func judgeFolder(t *plan.GitTarget, state live.TargetState, status *api.GitTarge
 		return
 	}
 	status.Retention = &api.Retention{Mode: api.PruneMode(t.Spec.Prune), RetainedDocuments: int32(state.Retained)}
-	status.Placement = &api.PlacementStatus{Mode: "Plain"}
-	if state.Kustomization != "" {
-		status.Placement = &api.PlacementStatus{Mode: "Kustomize", Kustomization: state.Kustomization}
+	status.Placement = &api.PlacementStatus{Mode: "Kustomize"}
+	var ambiguous *live.Problem
+	switch found := state.Kustomizations; {
+	case len(found) == 0:
+		status.Placement.Mode = "Plain"
+	case len(found) == 1:
+		status.Placement.Kustomization = found[0]
+	case t.Spec.Placement.Default == "":
+		ambiguous = stuck.Because(api.ReasonAmbiguousLayout,
+			"the folder has %d kustomizations, such as %s and %s, so a new document goes to the built-in layout, where none may list it; say where with spec.placement.default",
+			len(found), found[0], found[1])
 	}
-	v.note(api.LayoutResolved, nil, "")
+	// Nothing is lost meanwhile, so the target stays Ready.
+	v.note(api.LayoutResolved, ambiguous, "")
 
 	var differs *live.Problem
 	if state.Refused > 0 {

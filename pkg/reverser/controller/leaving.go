@@ -14,68 +14,74 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/live"
 )
 
-// leaving holds the GitBranches and GitTargets that were deleted while they ran.
-// Each stays in the plan until its pending writes are pushed, so it keeps its
-// claim, and a grant that is revoked meanwhile still stops it. A finalizer would
-// do the same, but would block deletion whenever the controller is away.
+// leaving holds the objects that were deleted while targets ran on them. Each
+// stays in the plan until the pending writes of those targets are pushed, so it
+// keeps its claim, and a grant that is revoked meanwhile still stops the flow. A
+// finalizer would do the same, but would block deletion whenever the controller is away.
 type leaving struct {
 	objects  map[types.UID]*departure
 	flushing sync.WaitGroup
 }
 
-type departure struct{ flushed atomic.Bool }
+// departure counts the targets that have yet to be flushed.
+type departure struct{ waiting atomic.Int64 }
 
 func (c *controller) keepLeaving(in *plan.Input) {
-	before := c.planner.leaving.objects
-	c.planner.leaving.objects = map[types.UID]*departure{}
-	stays := func(o api.Object, flush func(ctx context.Context, key string) error) bool {
-		if _, exists := c.planner.ranks.seen[o.GetUID()]; exists {
-			return false
-		}
-		d := before[o.GetUID()]
-		if d == nil {
-			d = c.depart(o, flush)
-		}
-		c.planner.leaving.objects[o.GetUID()] = d
-		return !d.flushed.Load()
-	}
-	for _, b := range in.Previous.GitBranches {
-		if b.Writer && stays(b.Object, c.engine.FlushBranch) {
-			in.GitBranches = keep(in.GitBranches, b.Object)
-		}
-	}
-	flushTarget := func(ctx context.Context, key string) error { _, err := c.engine.Flush(ctx, key); return err }
+	// users has the running targets of each deleted object.
+	users, deleted := map[types.UID][]string{}, map[types.UID]api.Object{}
 	for _, t := range in.Previous.GitTargets {
-		if t.Runs && stays(t.Object, flushTarget) {
-			in.GitTargets = keep(in.GitTargets, t.Object)
-			// Its rules are usually deleted with it, which would drop their pending writes.
-			for _, rule := range t.Rules {
-				if _, exists := c.planner.ranks.seen[rule.Object.GetUID()]; exists {
-					continue
-				}
-				switch o := rule.Object.(type) {
-				case *api.WatchRule:
-					in.WatchRules = keep(in.WatchRules, o)
-				case *api.ClusterWatchRule:
-					in.ClusterWatchRules = keep(in.ClusterWatchRules, o)
-				}
+		for _, o := range t.RunsOn() {
+			if _, exists := c.planner.ranks.seen[o.GetUID()]; !exists {
+				users[o.GetUID()], deleted[o.GetUID()] = append(users[o.GetUID()], t.Spec.Key), o
 			}
+		}
+	}
+	before := c.planner.leaving.objects
+	c.planner.leaving.objects, in.Deleted = map[types.UID]*departure{}, map[types.UID]bool{}
+	for id, o := range deleted {
+		d := before[id]
+		if d == nil {
+			d = c.depart(users[id])
+		}
+		if d.waiting.Load() > 0 {
+			c.planner.leaving.objects[id], in.Deleted[id] = d, true
+			putBack(in, o)
 		}
 	}
 }
 
-func (c *controller) depart(o api.Object, flush func(ctx context.Context, key string) error) *departure {
+func (c *controller) depart(targets []string) *departure {
 	d := &departure{}
-	c.planner.leaving.flushing.Go(func() {
-		ctx, cancel := context.WithTimeout(c.planner.life, flushTimeout)
-		defer cancel()
-		if err := flush(ctx, plan.Name(o).String()); err != nil && !errors.Is(err, live.ErrNoTarget) {
-			c.log.Warn("deleted before its last changes could be pushed", "object", plan.Name(o).String(), "error", err)
-		}
-		d.flushed.Store(true)
-		c.replan()
-	})
+	d.waiting.Store(int64(len(targets)))
+	for _, target := range targets {
+		c.planner.leaving.flushing.Go(func() {
+			ctx, cancel := context.WithTimeout(c.planner.life, flushTimeout)
+			defer cancel()
+			if _, err := c.engine.Flush(ctx, target); err != nil && !errors.Is(err, live.ErrNoTarget) {
+				c.log.Warn("a part of a mirror was deleted, and its last changes could not be pushed", "target", target, "error", err)
+			}
+			d.waiting.Add(-1)
+			c.replan()
+		})
+	}
 	return d
+}
+
+func putBack(in *plan.Input, object api.Object) {
+	switch o := object.(type) {
+	case *api.GitProvider:
+		in.GitProviders = keep(in.GitProviders, o)
+	case *api.GitBranch:
+		in.GitBranches = keep(in.GitBranches, o)
+	case *api.KubeProvider:
+		in.KubeProviders = keep(in.KubeProviders, o)
+	case *api.GitTarget:
+		in.GitTargets = keep(in.GitTargets, o)
+	case *api.WatchRule:
+		in.WatchRules = keep(in.WatchRules, o)
+	case *api.ClusterWatchRule:
+		in.ClusterWatchRules = keep(in.ClusterWatchRules, o)
+	}
 }
 
 // keep puts a deleted object first, in the place of any new one with its name.

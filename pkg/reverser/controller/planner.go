@@ -29,6 +29,8 @@ type planner struct {
 	ranks   ranks
 	leaving leaving
 	given   given
+	// keys are by the identity of each branch that was given.
+	keys map[string]*branchKeys
 }
 
 func (c *controller) addPlanner() error {
@@ -38,8 +40,7 @@ func (c *controller) addPlanner() error {
 	always := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{{}} })
 	for _, object := range plannedFrom() {
 		matters := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{},
-			// One that was deleted and made again while the watch was broken comes as an update.
-			predicate.Funcs{UpdateFunc: replaced})
+			predicate.Funcs{UpdateFunc: replaced}, predicate.Funcs{UpdateFunc: terminates})
 		plans = plans.Watches(object, always, builder.WithPredicates(matters))
 	}
 	return plans.Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
@@ -87,4 +88,9 @@ func (c *controller) makePlan(ctx context.Context) error {
 	return nil
 }
 
+// replaced is for an object that was deleted and made again while the watch was broken.
 func replaced(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() }
+
+func terminates(e event.UpdateEvent) bool {
+	return e.ObjectOld.GetDeletionTimestamp() == nil && e.ObjectNew.GetDeletionTimestamp() != nil
+}

@@ -23,8 +23,12 @@ func (c *controller) read(ctx context.Context, in *plan.Input) error {
 		return err
 	}
 	in.Namespaces = make(map[string]map[string]string, len(namespaces.Items))
+	terminating := map[string]bool{}
 	for i := range namespaces.Items {
-		in.Namespaces[namespaces.Items[i].Name] = namespaces.Items[i].Labels
+		namespace := &namespaces.Items[i]
+		if in.Namespaces[namespace.Name] = namespace.Labels; namespace.DeletionTimestamp != nil {
+			terminating[namespace.Name] = true
+		}
 	}
 
 	var objects []api.Object
@@ -37,6 +41,12 @@ func (c *controller) read(ctx context.Context, in *plan.Input) error {
 			return err
 		}
 	}
+	// A namespace is emptied in no fixed order. Its targets go first, or Git would
+	// lose whichever objects happened to go before them.
+	objects = slices.DeleteFunc(objects, func(o api.Object) bool {
+		_, isTarget := o.(*api.GitTarget)
+		return isTarget && terminating[o.GetNamespace()]
+	})
 	c.planner.ranks.sort(objects)
 	for _, object := range objects {
 		switch o := object.(type) {

@@ -20,7 +20,11 @@ type builtIn struct {
 	*server
 	objects *objects
 	// have is a commit whose whole tree is in the scratch repository.
-	have Hash
+	have   Hash
+	limits *Limits
+	// refused is a tip that is not fetched again, and refusal says why.
+	refused Hash
+	refusal error
 }
 
 func (t *builtIn) prepare(context.Context) (err error) {
@@ -55,6 +59,8 @@ func (t *builtIn) fetch(ctx context.Context, branch string, depth int) (tip Hash
 	err = t.download(ctx, func(session wire.UploadPackSession, refs *packp.AdvRefs) error {
 		if tip = refs.References["refs/heads/"+branch]; tip.IsZero() {
 			return fmt.Errorf("branch %s was deleted meanwhile", branch)
+		} else if tip == t.refused {
+			return t.refusal
 		}
 		request := packp.NewUploadPackRequest()
 		request.Wants, request.Depth = []Hash{tip}, packp.DepthCommits(depth)
@@ -71,10 +77,16 @@ func (t *builtIn) fetch(ctx context.Context, branch string, depth int) (tip Hash
 			return err
 		}
 		defer response.Close()
-		return packfile.UpdateObjectStorage(t.objects.open(), response)
+		store := func(pack io.Reader) error { return packfile.UpdateObjectStorage(t.objects.open(), pack) }
+		if t.limits == nil {
+			return store(response)
+		}
+		return t.limits.admit(response, t.objects.dir, store)
 	})
 	if err == nil {
 		t.have = tip
+	} else if errors.Is(err, ErrTooLarge) {
+		t.refused, t.refusal = tip, err
 	}
 	return tip, err
 }

@@ -35,7 +35,7 @@ func openRemote(ctx context.Context, options Options, objects *objects) (_ backe
 	}
 	objects.dir = r.scratch.repository()
 	if c := options.Credentials; c != nil {
-		r.transport = &builtIn{objects: objects}
+		r.transport = &builtIn{objects: objects, limits: options.Limits}
 		err = r.use(*c)
 	} else {
 		r.transport, err = newOwnGit(options, objects.dir)
@@ -136,7 +136,13 @@ func (r *remote) close() error {
 }
 
 // RemoteError is a failure to talk to a remote.
-type RemoteError struct{ text string }
+type RemoteError struct {
+	text     string
+	tooLarge bool
+}
+
+// Is passes on the one cause that a caller tells apart. The others may hold a credential.
+func (e *RemoteError) Is(target error) bool { return e.tooLarge && target == ErrTooLarge }
 
 func (e *RemoteError) Error() string { return e.text }
 
@@ -156,5 +162,5 @@ func scrub(err error, secrets []string) error {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	return &RemoteError{strings.TrimSpace(text)}
+	return &RemoteError{strings.TrimSpace(text), errors.Is(err, ErrTooLarge)}
 }

@@ -42,6 +42,8 @@ type Options struct {
 	Branch, Parent string
 	// Credentials replace the person's git, which is then not needed, for a URL.
 	Credentials *Credentials
+	// Limits are nil for none.
+	Limits *Limits
 }
 
 // Repo is one branch. It is not safe for concurrent use.

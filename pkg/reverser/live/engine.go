@@ -12,7 +12,7 @@ import (
 )
 
 // Engine runs the mirrors. Any goroutine may call its methods, also before Run.
-// Only Run, Flush, FlushBranch and Save wait for anything.
+// Only Run, Flush and Save wait for anything.
 type Engine struct {
 	options Options
 	news    *news

@@ -19,6 +19,8 @@ const (
 	callbackTimeout = 30 * time.Second
 	// largestPush is the size at which a push takes no further commit.
 	largestPush = 32 << 20
+	// largestFetch and largestFile keep one repository from using up everybody's disk and memory.
+	largestFetch, largestFile = 1 << 30, 100 << 20
 	// mostDoubts is how many failed pushes are remembered.
 	mostDoubts = 4
 )
@@ -84,7 +86,9 @@ func (w *worker) connect(ctx context.Context, spec Branch) (err error) {
 	// Without any, the repository would use the process's own git.
 	credentials = cmp.Or(credentials, &gitstore.Credentials{})
 	if w.repo == nil {
-		w.repo, err = gitstore.Open(ctx, gitstore.Options{Location: spec.URL, Branch: spec.Name, Parent: spec.Parent, Credentials: credentials})
+		w.repo, err = gitstore.Open(ctx, gitstore.Options{
+			Location: spec.URL, Branch: spec.Name, Parent: spec.Parent, Credentials: credentials, Limits: &gitstore.Limits{Fetch: largestFetch, File: largestFile},
+		})
 	} else {
 		err = w.repo.Use(*credentials)
 	}
@@ -166,7 +170,7 @@ func (w *worker) answerForeign(tip gitstore.Hash, exists bool) {
 	defer w.engine.mutex.Unlock()
 	for t := range w.targets {
 		// A kustomization may build on any file.
-		touched := err != nil || t.kustomization != "" || t.problem != nil || t.mirror.Path == "."
+		touched := err != nil || len(t.kustomizations) > 0 || t.problem != nil || t.mirror.Path == "."
 		for name := range changes {
 			touched = touched || strings.HasPrefix(name, t.mirror.Path+"/") || document.IsKustomization(name)
 		}

@@ -155,29 +155,3 @@ func (e *Engine) Flush(ctx context.Context, target string) (commit string, err e
 	}
 	return "", ctx.Err()
 }
-
-// FlushBranch flushes each target of a branch.
-func (e *Engine) FlushBranch(ctx context.Context, key string) error {
-	var targets []string
-	e.locked(func() {
-		for _, t := range e.targets {
-			if t.Branch == key {
-				targets = append(targets, t.Key)
-			}
-		}
-	})
-	outcomes := make(chan error)
-	for _, target := range targets {
-		go func() {
-			_, err := e.Flush(ctx, target)
-			outcomes <- err
-		}()
-	}
-	var first error
-	for range targets {
-		if err := <-outcomes; !errors.Is(err, ErrNoTarget) {
-			first = cmp.Or(first, err)
-		}
-	}
-	return first
-}

@@ -18,6 +18,7 @@ const (
 	ConnectionFailed       Reason = "ConnectionFailed"
 	PushFailed             Reason = "PushFailed"
 	ParentBranchNotFound   Reason = "ParentBranchNotFound"
+	BranchTooLarge         Reason = "BranchTooLarge"
 )
 
 // The reasons of targets.
@@ -112,8 +113,8 @@ type TargetState struct {
 	// holds the first few, with reasons.
 	Refused  int
 	Refusals []mirror.Document
-	// Kustomization is the path of the folder's only one, if it has exactly one.
-	Kustomization string
+	// Kustomizations are the paths of those within the folder.
+	Kustomizations []string
 }
 
 // Commit is a commit on the remote.

@@ -53,7 +53,7 @@ func (t *target) record(c staged) {
 	for _, d := range result.Left {
 		t.refused[d.ID()] = d
 	}
-	if t.kustomization = result.Kustomization; t.parked == nil {
+	if t.kustomizations = result.Kustomizations; t.parked == nil {
 		t.problem = nil
 	}
 
@@ -74,7 +74,7 @@ func (t *target) record(c staged) {
 	if len(result.Left) > 0 {
 		tell(Refused, result.Left)
 		// Objects that share an entry of a kustomization can be written only together.
-		if !x.snapshot && t.kustomization != "" && len(t.refused) > len(result.Left) && t.active() {
+		if !x.snapshot && len(t.kustomizations) > 0 && len(t.refused) > len(result.Left) && t.active() {
 			t.branch.file(&batch{target: t, snapshot: true, opened: time.Now()})
 		}
 	}
@@ -90,7 +90,7 @@ func (e *Engine) TargetState(key string) (TargetState, bool) {
 	}
 	state := TargetState{
 		Synced: t.synced == t.generation, LastCommit: t.last, Streams: len(t.feeds),
-		Objects: t.objects, Retained: len(t.retained), Refused: len(t.refused), Kustomization: t.kustomization,
+		Objects: t.objects, Retained: len(t.retained), Refused: len(t.refused), Kustomizations: t.kustomizations,
 	}
 	if t.branch == nil {
 		for _, c := range t.Collections {

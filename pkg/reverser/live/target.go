@@ -34,12 +34,12 @@ type target struct {
 	parked  *batch
 	problem *Problem
 
-	last          Commit
-	commits       int
-	objects       int
-	retained      map[manifest.ID]bool
-	refused       map[manifest.ID]mirror.Document
-	kustomization string
+	last           Commit
+	commits        int
+	objects        int
+	retained       map[manifest.ID]bool
+	refused        map[manifest.ID]mirror.Document
+	kustomizations []string
 }
 
 // SetTarget adds a target, or updates it; an equal one changes nothing. What it

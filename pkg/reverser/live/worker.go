@@ -158,7 +158,9 @@ func (w *worker) judge(err error) (failed bool) {
 	}
 
 	problem, ok := errors.AsType[*Problem](err)
-	if !ok {
+	if errors.Is(err, gitstore.ErrTooLarge) {
+		problem = &Problem{BranchTooLarge, err.Error() + "; remove the large files, or give the mirror a repository of its own"}
+	} else if !ok {
 		problem = &Problem{ConnectionFailed, err.Error() + "; check the URL, the credentials and the server"}
 	}
 	if !sameProblem(problem, w.state.Problem) {

@@ -24,7 +24,8 @@ type kustomizations struct {
 	listing map[string][]*kustomization
 	// inputs look like manifests, but are not.
 	inputs map[string]bool
-	// only is nil unless the folder has exactly one.
+	// own are those within the folder, and only is nil unless that is exactly one.
+	own  []*kustomization
 	only *kustomization
 }
 
@@ -78,7 +79,6 @@ func (f *folder) readKustomizations(known *cache, create bool) (*kustomizations,
 	}
 	earlier := known.kustomizations
 	known.kustomizations = map[gitstore.Hash]*document.Kustomization{}
-	var own []*kustomization
 	// kustomize keeps state in globals, so one build runs at a time.
 	var building sync.Mutex
 	for _, name := range names {
@@ -104,7 +104,7 @@ func (f *folder) readKustomizations(known *cache, create bool) (*kustomizations,
 			return f.build(k, nil)
 		})
 		if all.byFolder[dir], k.flat = k, !k.Transforms; k.editable {
-			own = append(own, k)
+			all.own = append(all.own, k)
 		}
 		for _, resource := range k.Resources {
 			resource = path.Join(dir, resource)
@@ -116,8 +116,8 @@ func (f *folder) readKustomizations(known *cache, create bool) (*kustomizations,
 			all.inputs[path.Join(dir, input)] = true
 		}
 	}
-	if len(own) == 1 {
-		all.only = own[0]
+	if len(all.own) == 1 {
+		all.only = all.own[0]
 	}
 	return all, nil
 }

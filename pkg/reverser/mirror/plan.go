@@ -112,8 +112,8 @@ func (m *Mirror) plan(ctx context.Context, f *folder, change *Change, prune bool
 			}
 			p.rememberOwn(steps, change.Partial)
 			result := m.summarize(change.Snapshot, steps)
-			if k := p.kustomize.only; k != nil {
-				result.Kustomization = k.path
+			for _, k := range p.kustomize.own {
+				result.Kustomizations = append(result.Kustomizations, k.path)
 			}
 			result.Unreadable = slices.Sorted(maps.Keys(p.index.unreadable))
 			return &plan{result: result, edits: edits}, nil

@@ -32,8 +32,8 @@ type Result struct {
 	// Unreadable are the files that were searched for a document in vain, because
 	// they are not valid YAML.
 	Unreadable []string `json:"unreadable,omitempty"`
-	// Kustomization is the path of the folder's only one, if it has exactly one.
-	Kustomization string `json:"-"`
+	// Kustomizations are the paths of those within the folder.
+	Kustomizations []string `json:"-"`
 }
 
 // Document is an object's place in the repository.

@@ -30,6 +30,8 @@ type Target struct {
 	LagSeconds        *float64 `json:"lagSeconds,omitempty"`
 	RetainedDocuments int32    `json:"retainedDocuments,omitempty"`
 	LeftOut           []string `json:"leftOut,omitempty"`
+	// Layout says why new documents have no clear place, if that is so.
+	Layout string `json:"layout,omitempty"`
 
 	// GitProvider is nil if the branch, which names it, cannot be read.
 	GitProvider  *Part  `json:"gitProvider,omitempty"`
@@ -115,6 +117,9 @@ func targetOf(object *api.GitTarget, now time.Time) Target {
 	target := Target{
 		Part: partOf("GitTarget", object), LastCommit: status.LastCommit, LeftOut: status.LeftOut, Rules: []Part{},
 		RetainedDocuments: cmp.Or(status.Retention, new(api.Retention)).RetainedDocuments,
+	}
+	if layout := object.Common().Condition(api.LayoutResolved); layout != nil && layout.Status == metav1.ConditionFalse {
+		target.Layout = layout.Message
 	}
 	if status.PendingSince != nil {
 		// Never 0, which would say that Git is up to date, even if the clocks differ.

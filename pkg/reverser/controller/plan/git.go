@@ -115,7 +115,7 @@ func (p *Plan) admitBranch(b *GitBranch) *live.Problem {
 		}
 	}
 	provider := p.GitProviders[ref.To]
-	if provider == nil {
+	if provider == nil || p.withdrawn(provider.Object, ref) {
 		return ref.Refused(false)
 	}
 	switch scope := provider.Object.BranchScope(p.Consumer(b.Object)); {

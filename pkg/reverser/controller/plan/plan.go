@@ -32,6 +32,8 @@ type Input struct {
 	WatchRules        []*api.WatchRule
 	ClusterWatchRules []*api.ClusterWatchRule
 	Claims            []api.Claim
+	// Deleted are those among them that are kept only for a last push.
+	Deleted map[types.UID]bool
 
 	Checks Checks
 	// Previous is the plan that runs now. What it runs goes on while a check is unanswered.
@@ -79,6 +81,7 @@ type Plan struct {
 	Claims map[ClaimKey]*Claim
 
 	namespaces map[string]map[string]string
+	deleted    map[types.UID]bool
 }
 
 // Make decides.
@@ -93,6 +96,7 @@ func Make(in Input) *Plan {
 		GitTargets:    map[types.NamespacedName]*GitTarget{},
 		Rules:         map[types.NamespacedName]*Rule{},
 		namespaces:    in.Namespaces,
+		deleted:       in.Deleted,
 	}
 	p.addGitProviders(in)
 	p.addGitBranches(in)
@@ -109,6 +113,23 @@ func Make(in Input) *Plan {
 // Consumer returns an object as a grant sees it.
 func (p *Plan) Consumer(o api.Object) api.Consumer {
 	return api.Consumer{Namespace: o.GetNamespace(), Name: o.GetName(), Labels: p.namespaces[o.GetNamespace()]}
+}
+
+// Deleted reports whether an object is kept only for a last push.
+func (p *Plan) Deleted(o api.Object) bool { return p.deleted[o.GetUID()] }
+
+// withdrawn reports whether a provider is gone for a reference. To delete one
+// revokes what it has lent, so only its own namespace gets a last push.
+func (p *Plan) withdrawn(provider api.Object, r Reference) bool {
+	return p.Deleted(provider) && r.From != r.To.Namespace
+}
+
+// kubeProvider returns nil if the reference leads to none.
+func (p *Plan) kubeProvider(r Reference) *KubeProvider {
+	if k := p.KubeProviders[r.To]; k != nil && !p.withdrawn(k.Object, r) {
+		return k
+	}
+	return nil
 }
 
 // Name returns an object's key in a Plan. As a string, that is its key in the engine.

@@ -47,6 +47,20 @@ func (t *GitTarget) SourceRef() Reference {
 	return Reference{From: o.Namespace, Kind: "KubeProvider", To: o.Spec.KubeProviderRef.From(o.Namespace), Grants: "allowedGitTargets"}
 }
 
+// RunsOn returns the objects that a running target is made of, itself included.
+func (t *GitTarget) RunsOn() []api.Object {
+	if !t.Runs {
+		return nil
+	}
+	objects := []api.Object{t.Branch.Provider.Object, t.Branch.Object, t.Source.Object, t.Object}
+	for _, rule := range t.Rules {
+		if rule.Runs {
+			objects = append(objects, rule.Object)
+		}
+	}
+	return objects
+}
+
 func (p *Plan) addGitTargets(in Input) {
 	taken := map[*GitBranch]folders{}
 	for _, o := range in.GitTargets {
@@ -100,12 +114,16 @@ func (p *Plan) admitToBranch(t *GitTarget) *live.Problem {
 
 func (p *Plan) admitToSource(t *GitTarget) *live.Problem {
 	ref := t.SourceRef()
-	k := p.KubeProviders[ref.To]
+	k := p.kubeProvider(ref)
 	if k != nil {
 		t.Scope = k.Object.SourceScope(p.Consumer(t.Object))
 	}
 	if !t.Scope.Admitted {
-		return ref.Refused(k != nil)
+		problem := ref.Refused(k != nil)
+		if ref.To.Namespace == api.DefaultNamespace {
+			problem.Message += ", such as 'kubectl reverser install --admit' writes"
+		}
+		return problem
 	}
 	t.Source, t.Spec.Cluster, t.Spec.Route = k, k.Cluster, k.Route
 	return nil

@@ -1,0 +1,80 @@
+package gitstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+)
+
+// Limits bound what one fetch may cost a process that also serves others. They
+// are in bytes, and hold only with Credentials.
+type Limits struct {
+	// Fetch is for what the server sends, and File for one object when unpacked.
+	Fetch, File int64
+}
+
+// ErrTooLarge is a branch beyond the Limits.
+var ErrTooLarge = errors.New("the branch is too large")
+
+// admit hands a pack to store only once all of it has come and is within the
+// limits, since indexing holds whole objects in memory. It waits in dir.
+func (l Limits) admit(pack io.Reader, dir string, store func(io.Reader) error) error {
+	file, err := os.CreateTemp(dir, "fetch-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	limited := &io.LimitedReader{R: pack, N: l.Fetch + 1}
+	if err = l.scan(io.TeeReader(limited, file)); limited.N == 0 {
+		return fmt.Errorf("%w: its newest commit takes more than %d MiB to fetch", ErrTooLarge, l.Fetch>>20)
+	} else if err != nil {
+		return err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return store(file)
+}
+
+func (l Limits) scan(pack io.Reader) error {
+	scanner := packfile.NewScanner(pack)
+	_, count, err := scanner.Header()
+	if err != nil {
+		return err
+	}
+	for range count {
+		header, err := scanner.NextObjectHeader()
+		if err != nil {
+			return err
+		}
+		size := uint64(header.Length)
+		if size <= uint64(l.File) {
+			var start firstBytes
+			if _, _, err := scanner.NextObject(&start); err != nil {
+				return err
+			}
+			// A delta starts with the size of its base, and that of its result.
+			if _, n := binary.Uvarint(start); header.Type.IsDelta() && n > 0 {
+				size, _ = binary.Uvarint(start[n:])
+			}
+		}
+		if size > uint64(l.File) {
+			return fmt.Errorf("%w: it has a file of more than %d MiB", ErrTooLarge, l.File>>20)
+		}
+	}
+	_, err = scanner.Checksum()
+	return err
+}
+
+// firstBytes keeps enough of what is written for two numbers.
+type firstBytes []byte
+
+func (b *firstBytes) Write(p []byte) (int, error) {
+	*b = append(*b, p[:min(len(p), 2*binary.MaxVarintLen64-len(*b))]...)
+	return len(p), nil
+}

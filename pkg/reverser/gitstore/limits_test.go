@@ -1,0 +1,52 @@
+package gitstore
+
+import (
+	"bytes"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestAPackBeyondTheLimitsIsNotStored(t *testing.T) {
+	repo := t.TempDir()
+	git := func(input []byte, args ...string) []byte {
+		command := exec.CommandContext(t.Context(), "git", append([]string{"-C", repo}, args...)...)
+		command.Stdin = bytes.NewReader(input)
+		out, err := command.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return out
+	}
+	git(nil, "init", "--bare")
+	noise := make([]byte, 2<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	// The second becomes a delta of the first.
+	var names []byte
+	for _, content := range [][]byte{noise, noise[1:], make([]byte, 4<<20)} {
+		names = append(names, git(content, "hash-object", "-w", "--stdin")...)
+	}
+	pack := git(names, "pack-objects", "--stdout")
+
+	for limits, says := range map[Limits]string{
+		{Fetch: 3 << 20, File: 4 << 20}: "",
+		{Fetch: 3 << 20, File: 3 << 20}: "a file of more than 3 MiB",
+		{Fetch: 1 << 20, File: 4 << 20}: "more than 1 MiB to fetch",
+	} {
+		var stored []byte
+		dir := t.TempDir()
+		err := limits.admit(bytes.NewReader(pack), dir, func(r io.Reader) (err error) {
+			stored, err = io.ReadAll(r)
+			return err
+		})
+		if says == "" && (err != nil || !bytes.Equal(stored, pack)) || says != "" && (err == nil || !strings.Contains(err.Error(), says) || stored != nil) {
+			t.Errorf("%+v stores %d bytes and gives %v, want %q", limits, len(stored), err, says)
+		}
+		if left, _ := os.ReadDir(dir); len(left) > 0 {
+			t.Errorf("%+v leaves %v", limits, left)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -162,6 +163,18 @@ func (s *source) unreliableBatches() {
 	s.Expect(stage.Nobody)
 	deliver()
 	s.ben.Patches(s.Map("a"), stage.Label("in-the-object-4"))
+	s.Expect("ben")
+
+	s.Log("A batch is lost, and a request about another field, which changes nothing, seems to have run at the time.")
+	held = s.relay.withhold("in-the-object-5")
+	s.ann.Patches(s.Map("a"), stage.Merge(`{"data":{"key":"in-the-object-5"}}`))
+	<-held
+	s.relay.treat.Store(new(func(batch []byte, pass func([]byte)) {
+		pass(regexp.MustCompile(`(requestReceivedTimestamp":")\d{4}`).ReplaceAll(batch, []byte("${1}2000")))
+	}))
+	s.ben.Patches(s.Map("a"), stage.Label("in-the-object-4"))
+	s.Expect(stage.Nobody)
+	s.ben.Patches(s.Map("a"), stage.Label("in-the-object-6"))
 	s.Expect("ben")
 }
 

@@ -121,6 +121,11 @@ func (e *event) stored(fact Fact) []Fact {
 		fact.Proven = fact.Base != "" && strings.TrimLeft(fact.Base, "0") != fact.Version
 	}
 	fact.Proven = fact.Proven && fact.Version != ""
+	// A custom resource may keep its scale in any field.
+	customScale := e.ObjectRef.Subresource == "scale" && strings.Contains(fact.Group, ".")
+	if e.Verb == "patch" && !fact.Proven && !customScale {
+		fact.Fields = FieldsOf(e.RequestObject)
+	}
 	return []Fact{fact}
 }
 

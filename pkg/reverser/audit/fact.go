@@ -44,6 +44,8 @@ type Fact struct {
 	// Proven says that the request itself made Version, or removed UID. Any other
 	// may have found its work done already by somebody else.
 	Proven bool `json:"proven,omitzero"`
+	// Fields are those that a patch names.
+	Fields Fields `json:"fields,omitzero"`
 	// Selector is the label selector of a deletecollection with no Name. Vague
 	// says that it was narrowed in some other way.
 	Selector string `json:"selector,omitzero"`
@@ -85,6 +87,7 @@ type Write struct {
 	Version, Previous string
 	// Observed is when the event came off the watch.
 	Observed time.Time
+	Changes  Changes
 
 	// The rest is from the object's metadata.
 	Generated bool

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// maxFacts bounds an Index at about 35 MB. At 10,000 writes a second it still
+// maxFacts bounds an Index at about 35 MB, or 60 if all are of large patches. At 10,000 writes a second it still
 // holds more than the grace.
 const maxFacts = 50_000
 

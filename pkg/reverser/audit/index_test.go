@@ -87,6 +87,27 @@ func TestMatching(t *testing.T) {
 			l.request("bob", 30, 40, patch("5"))
 			return one(l.write(audit.Update, "5", 10))
 		}},
+		"only a request that named other fields, when the real one is lost": {"[ bob]", func(l timeline) []audit.Write {
+			var writes []audit.Write
+			for i, body := range []string{`{"size":1}`, `{"colour":"red"}`} {
+				f, w := patch(fmt.Sprint(i)), l.write(audit.Update, fmt.Sprint(i), 100*i+10)
+				f.Fields, w.Changes = audit.FieldsOf([]byte(body)), changes("{colour: blue, size: 1}", "{colour: red, size: 1}")
+				l.request("bob", 100*i, 100*i+10, f)
+				writes = append(writes, w)
+			}
+			return writes
+		}},
+		"only a bodiless request from an earlier batch": {"[]", func(l timeline) []audit.Write {
+			l.request("bob", 0, 10, bodiless)
+			return one(l.write(audit.Update, "5", 500))
+		}},
+		"an update that found the object just made, and one that brought it into a selector": {"[ bob]", func(l timeline) []audit.Write {
+			l.request("bob", 5, 10, patch("5"))
+			l.request("bob", 9000, 9010, patch("6"))
+			made, entered := l.write(audit.Create, "5", 10), l.write(audit.Create, "6", 9010)
+			made.Created, entered.Created = l.at(0), l.at(0)
+			return []audit.Write{made, entered}
+		}},
 		"two at once with the same result": {"[]", func(l timeline) []audit.Write {
 			l.request("alice", 0, 10, patch("5"))
 			l.request("bob", 2, 9, patch("5"))

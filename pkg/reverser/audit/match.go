@@ -57,11 +57,23 @@ func (m match) byVersion(facts []*held) *held {
 		case f.Proven:
 			m.clock.precedes(f.Received, m.observed)
 			return f
-		case f.Base == "" && m.clock.ours(f.Received) <= m.observed:
+		case f.Base == "" && m.clock.ours(f.Received) <= m.observed && !m.followsCreation(f):
 			fits = append(fits, f)
 		}
 	}
-	return earliest(fits)
+	// Those that name no change still count as rivals, since a webhook may have added it.
+	if f := earliest(fits); f != nil && slices.ContainsFunc(fits, func(own *held) bool {
+		return own.Author == f.Author && m.Changes.MayComeFrom(own.Fields)
+	}) {
+		return f
+	}
+	return nil
+}
+
+// followsCreation reports whether an update may have found the object just made.
+// One that brings an older object into a selector is seen as a create too.
+func (m match) followsCreation(f *held) bool {
+	return f.Action == Update && m.Action == Create && !m.Created.IsZero() && f.Received < micros(m.Created).add(time.Second+maxLag)
 }
 
 // deleter picks the request that began the object's removal, not one that
@@ -152,7 +164,9 @@ func (m match) byTime(series Object) (found *held, contested bool) {
 		}
 	}
 	switch {
-	case spare > 0,
+	case spare > 0, m.followsCreation(f),
+		// The write's own event may have been in a later batch, which was lost.
+		f.Action == Update && f.arrived < m.observed.add(-auditconfig.BatchWait-overtake),
 		f.Action == Delete && (f.Proven || !f.during(m.DeletionBegan)),
 		f.Base != "" && m.Previous != "" && f.Base != m.Previous,
 		f.Action == Create && (m.Action != Create || !m.Created.IsZero() && !f.during(m.Created)):

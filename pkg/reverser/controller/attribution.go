@@ -138,6 +138,12 @@ func (a authors) Author(ctx context.Context, w live.Write) gitstore.Person {
 	if end := w.Metadata.DeletionTimestamp; end != nil {
 		write.DeletionBegan = end.Add(-time.Duration(*cmp.Or(w.Metadata.DeletionGracePeriodSeconds, new(int64))) * time.Second)
 	}
+	if w.Before != nil {
+		before, err := w.Before.Content()
+		if after, errAfter := w.After.Content(); err == nil && errAfter == nil {
+			write.Changes = audit.ChangesBetween(before, after)
+		}
+	}
 	author, resolved := a.index.Resolve(ctx, write)
 	a.writes.WithLabelValues(fmt.Sprint(resolved)).Inc()
 	return gitstore.Person{Name: author.Name, Email: author.Email}

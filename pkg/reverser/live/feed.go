@@ -166,7 +166,7 @@ func (b *branch) attribute(ctx context.Context, authors Authors, w *entry, seen 
 func (f *feed) describe(route string, operation Operation, before, after *manifest.Object) Write {
 	w := Write{
 		Route: route, Type: f.query.Type, Namespace: after.Namespace, Name: after.Name, UID: after.UID, ResourceVersion: after.ResourceVersion,
-		Operation: operation, Changed: true, Seen: time.Now(), Metadata: after.Metadata,
+		Operation: operation, Changed: true, Seen: time.Now(), Metadata: after.Metadata, Before: before, After: after,
 	}
 	if before != nil {
 		w.Previous = before.ResourceVersion

@@ -41,6 +41,8 @@ type Write struct {
 	Seen time.Time
 	// Metadata has annotations and managers only if the target has an Applier.
 	Metadata manifest.Metadata
+	// Before is nil if the object is new to the watch.
+	Before, After *manifest.Object
 }
 
 // Authors says who made a write.

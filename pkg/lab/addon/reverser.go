@@ -9,6 +9,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/api"
+	"github.com/agentlab/agentlab/pkg/reverser/applier"
 	"github.com/agentlab/agentlab/pkg/reverser/setup"
 	"github.com/agentlab/agentlab/pkg/tenancy/model"
 )
@@ -37,6 +38,8 @@ func reverserManifests(c config.Config) ([]byte, error) {
 	access := setup.Access{
 		Admit: []string{model.DemoNamespace}, Grants: []api.SourceGrant{setup.MirrorItself(organizations)},
 		SecretNamespaces: []string{model.DemoNamespace},
+		// A lab has no flag for these, and a claim still needs its grant.
+		Appliers: []string{applier.AccessFlux, applier.AccessArgoCD},
 	}
 	if c.Platform.HasTenants() {
 		access.SecretNamespaces = append(access.SecretNamespaces, model.OrgA, model.OrgB)

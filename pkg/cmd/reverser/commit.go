@@ -128,7 +128,7 @@ func (f *commitFlags) run(ctx context.Context, args []string, streams genericioo
 		return request.Finished() && (!f.apply || request.Status.Commit == "" || request.Status.Condition(api.Applied) != nil)
 	})
 	switch {
-	case err == nil:
+	case err == nil, request.Status.Commit != "": // What is pushed stays so, applied or not.
 		return f.print(request, streams)
 	case ctx.Err() != nil:
 		// Left alone, it would put its message on some later edit.
@@ -171,8 +171,14 @@ func (f *commitFlags) print(request *api.CommitRequest, streams genericiooptions
 		done += " as " + status.Author
 	}
 	fmt.Fprintln(streams.ErrOut, screen.StyleFor(streams.ErrOut).Mark(true), screen.Plain(done))
-	if applied := status.Condition(api.Applied); f.apply && applied.Status != metav1.ConditionTrue {
+	switch applied := status.Condition(api.Applied); {
+	case !f.apply:
+	case applied == nil:
+		return fmt.Errorf("it is not applied yet; follow it with 'kubectl -n %s wait commitrequest/%s --for condition=Applied'", request.Namespace, request.Name)
+	case applied.Status != metav1.ConditionTrue:
 		return fmt.Errorf("%s: %s", applied.Reason, screen.Plain(applied.Message))
+	default:
+		fmt.Fprintln(streams.ErrOut, screen.StyleFor(streams.ErrOut).Mark(true), "Applied")
 	}
 	return nil
 }

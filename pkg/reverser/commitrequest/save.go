@@ -20,6 +20,12 @@ func (s *Server) settle(ctx context.Context, t *task, request *api.CommitRequest
 	status := report{s, request}
 	switch {
 	case request.Finished():
+		// The last process may have stopped between the push and the apply.
+		if request.Status.Commit != "" && request.Status.Condition(api.Applied) == nil {
+			if target, refusal := s.Admit(request); refusal == nil {
+				s.apply(ctx, status, target)
+			}
+		}
 		return
 	case request.Status.Condition(api.Reconciling) != nil:
 		status.stall(ctx, &Refusal{api.ReasonFinalizeFailed, "The controller stopped during this save. " +
@@ -52,7 +58,7 @@ func (s *Server) settle(ctx context.Context, t *task, request *api.CommitRequest
 	default:
 		request.Status.Branch, request.Status.Commit = saved.Branch, saved.Commit
 		status.finish(ctx, string(saved.Outcome), explain(saved.Outcome))
-		if saved.Commit != "" && s.Apply != nil {
+		if saved.Commit != "" {
 			s.apply(ctx, status, target)
 		}
 	}
@@ -119,7 +125,7 @@ func explain(outcome live.SaveOutcome) string {
 func (s *Server) apply(ctx context.Context, status report, target string) {
 	request := status.request
 	now := request.Spec.CatchUp == api.CatchUpAfterPush
-	switch revision, err := s.Apply(ctx, target, now); {
+	switch revision, err := s.Apply(ctx, target, request.Status.Commit, now); {
 	case ctx.Err() != nil, revision == "" && err == nil && !now:
 		return
 	case err != nil:

@@ -36,9 +36,9 @@ type Options struct {
 	// Creator is nil while attribution is off, when every window is the committer's.
 	Creator func(context.Context, *api.CommitRequest) (audit.Author, bool)
 	Save    func(context.Context, live.Save) (live.Saved, error)
-	// Apply waits until the target's applier has applied what was just pushed, which with now it
+	// Apply waits until the target's applier has applied a pushed commit, which with now it
 	// asks for. It returns "" and no error if no applier will.
-	Apply func(ctx context.Context, target string, now bool) (revision string, err error)
+	Apply func(ctx context.Context, target, commit string, now bool) (revision string, err error)
 	// TTL is how long a finished request is kept. With zero, nothing but status is written.
 	TTL time.Duration
 	Log *slog.Logger

@@ -105,6 +105,7 @@ func (a askedFor) judge(event auditv1.Event) (complaint string) {
 		}
 	case object.APIGroup == api.Group && object.Subresource == "status":
 	case object.APIGroup == api.Group && strings.HasSuffix(object.Resource, "claims") && event.Verb == "patch": // Their finalizers.
+	case object.Resource == "commitrequests" && event.Verb == "patch": // Their time of deletion.
 	case slices.Contains([]string{"kustomizations", "gitrepositories", "applications"}, object.Resource) && object.Name == "shop": // What a claim names.
 	case object.APIGroup == "events.k8s.io":
 	case object.Resource == "leases" && object.Namespace == api.DefaultNamespace:

@@ -37,7 +37,7 @@ func TestClaimsOutlastTheController(t *testing.T) {
 	}
 	s, argo := openShop(c.newTenant(t, "flux"), flux()), openShop(c.newTenant(t, "argo"), argoCD())
 	kill := start()
-	s.claims()
+	s.claims(admitRequests)
 	argo.claims()
 	s.rests()
 	argo.stalls(argo.claimRef, api.ReasonApplierForbidden, "--applier-access argocd")
@@ -55,6 +55,17 @@ func TestClaimsOutlastTheController(t *testing.T) {
 	kill = start()
 	s.turns("b", "black")
 	s.turns("a", "green")
+	s.rests()
+
+	t.Log("it dies between a request's push and its apply")
+	s.paused.Lock()
+	s.create(`{kind: CommitRequest, metadata: {name: now}, spec: {gitTargetRef: {name: live}, message: Now,
+	  whenNothingToCommit: CommitEmpty, window: {attachTimeout: 0s}, catchUp: AfterPush}}`)
+	s.shows("CommitRequest/now", api.Ready, "Committed")
+	kill()
+	s.paused.Unlock()
+	kill = start()
+	s.shows("CommitRequest/now", api.Applied, api.ReasonSucceeded)
 	s.rests()
 
 	t.Log("it dies during an apply, and the claim and its provider are deleted")

@@ -50,6 +50,8 @@ type standIn struct {
 	*tenant
 	// runs counts the applies that have begun.
 	runs atomic.Int32
+	// fetched is the commit that it would apply by itself.
+	fetched atomic.Pointer[string]
 	// paused, while it is locked, holds an apply between reading Git and writing.
 	paused    sync.Mutex
 	inventory []*unstructured.Unstructured
@@ -137,6 +139,7 @@ func (s *standIn) playFlux() {
 	s.serve(func(ctx context.Context) {
 		if source, err := s.read(ctx, "source.toolkit.fluxcd.io/v1", "GitRepository"); err == nil && isNew(source) {
 			commit, err = s.repo.tryGit("rev-parse", "main")
+			s.fetched.Store(new(commit))
 			s.fluxStatus(ctx, source, true, err, fmt.Sprintf(
 				`artifact: {revision: "main@sha1:%s", digest: "sha256:0", path: a, url: a, lastUpdateTime: "2000-01-01T00:00:00Z"}, `, commit))
 		}
@@ -156,8 +159,14 @@ func (s *standIn) playFlux() {
 
 // playArgoCD runs each operation, and ends it by clearing it in the write that stores its state.
 func (s *standIn) playArgoCD() {
+	s.fetched.Store(new(""))
 	s.serve(func(ctx context.Context) {
 		app, err := s.read(ctx, "argoproj.io/v1alpha1", "Application")
+		if err == nil && app.GetAnnotations()["argocd.argoproj.io/refresh"] != "" {
+			commit, _ := s.repo.tryGit("rev-parse", "main")
+			s.fetched.Store(&commit)
+			err = s.admin.Patch(ctx, app, client.RawPatch(types.MergePatchType, s.toJSON(`metadata: {annotations: {argocd.argoproj.io/refresh: null}}`)))
+		}
 		if err != nil || app.Object["operation"] == nil {
 			return
 		}

@@ -36,6 +36,8 @@ func TestApplierClaims(t *testing.T) {
 			"a claim needs its own grant":            needsItsGrant,
 			"one claim holds an applier":             hasOneHolder,
 			"a failed apply is reported and retried": retries,
+			"commit --apply waits for the apply":     appliesOnRequest,
+			"a hand-back undoes no pending edit":     handsBackWithItsEdits,
 			"nothing is applied over unpushed edits": waitsForGit,
 		} {
 			all[name+": "+what] = func(x *tenant) { scenario(openShop(x, with)) }
@@ -166,6 +168,18 @@ func waitsForGit(s *shop) {
 	if colour := s.colourOf("a"); colour != "green" {
 		s.Errorf("the edit was undone: a is %s", colour)
 	}
+}
+
+func handsBackWithItsEdits(s *shop) {
+	s.claims("GitTarget " + longWindow)
+	s.rests()
+	s.patch("ConfigMap/a", `data: {colour: green}`)
+	s.delete(s.claimRef)
+	s.isAsFound()
+	if fetched, tip := *s.fetched.Load(), s.repo.git("rev-parse", "main"); fetched != tip {
+		s.Errorf("the applier runs again with %s, and the tip is %s", fetched, tip)
+	}
+	harness.Contains(s, s.repo.git("show", "main:"+s.path("a")), "green")
 }
 
 func handsBack(with tool, foundAs, previous string) func(*tenant) {

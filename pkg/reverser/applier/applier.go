@@ -33,6 +33,8 @@ type tool interface {
 	follows(ctx context.Context, applier snapshot, mayUse func(namespace string) bool) (Source, error)
 	// holding is what to apply to hold it.
 	holding(applier snapshot) (change, error)
+	// refresh returns when the tool knows of the commit or, if that is empty, of the branch's tip.
+	refresh(ctx context.Context, a *Applier, r request) error
 	// apply has commit applied, and returns the commit that the tool reports.
 	apply(ctx context.Context, a *Applier, r request) (string, error)
 	// marks says whether labels and annotations are those that the tool puts on what this applier applies.

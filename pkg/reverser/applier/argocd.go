@@ -19,6 +19,8 @@ import (
 
 const (
 	argoTrackingID = "argocd.argoproj.io/tracking-id"
+	// Argo CD looks past its cache of revisions for argoRefresh, and then removes it.
+	argoRefresh = "argocd.argoproj.io/refresh"
 	// argoToken names the item of operation.info that carries our token.
 	argoToken = "gitops-reverser"
 )
@@ -140,6 +142,18 @@ func (argoCD) follows(_ context.Context, read snapshot, _ func(string) bool) (So
 		return Source{URL: sources[0].URL}, nil
 	}
 	return Source{URL: sources[0].URL, Branch: strings.TrimPrefix(sources[0].Revision, "refs/heads/")}, nil
+}
+
+func (argoCD) refresh(ctx context.Context, a *Applier, _ request) error {
+	asked := false
+	return a.until(ctx, func(read snapshot) (bool, error) {
+		if pending := read.GetAnnotations()[argoRefresh] != ""; asked || pending {
+			return asked && !pending, nil
+		}
+		_, err := a.write(ctx, read, types.MergePatchType, change{annotations: map[string]*string{argoRefresh: new("normal")}})
+		asked = err == nil
+		return false, err
+	})
 }
 
 func (argoCD) apply(ctx context.Context, a *Applier, r request) (applied string, err error) {

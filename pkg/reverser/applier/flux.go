@@ -127,16 +127,20 @@ func (f flux) follows(ctx context.Context, read snapshot, mayUse func(string) bo
 	return Source{URL: repository.Spec.URL, Branch: cmp.Or(named, ref.Branch, "master")}, err
 }
 
-func (f flux) apply(ctx context.Context, a *Applier, r request) (applied string, err error) {
+func (f flux) refresh(ctx context.Context, a *Applier, r request) error {
 	read, err := a.get(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	source, err := f.repositoryOf(read, r.mayUse)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if err := fetch(ctx, source, r); err != nil {
+	return fetch(ctx, source, r)
+}
+
+func (f flux) apply(ctx context.Context, a *Applier, r request) (applied string, err error) {
+	if err := f.refresh(ctx, a, r); err != nil {
 		return "", err
 	}
 

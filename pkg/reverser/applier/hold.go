@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -67,6 +68,31 @@ func (a *Applier) applyHeld(ctx context.Context, read snapshot, foundAs string, 
 	c.annotations[HeldByAnnotation], c.annotations[FoundAsAnnotation] = &a.holder, &foundAs
 	return a.write(ctx, read, types.ApplyPatchType, c)
 }
+
+// Brief is for just before a hand-back. An applier that then runs by itself would undo
+// the edits that are not pushed, or that it has not fetched. It gives up quickly, since
+// nothing may keep an applier held. flush is Plan.Flush, and may be nil.
+func (a *Applier) Brief(ctx context.Context, flush func(context.Context) (string, error), mayUse func(namespace string) bool) {
+	read, err := a.get(ctx)
+	if err != nil || read.GetAnnotations()[HeldByAnnotation] != a.holder {
+		return
+	}
+	if found, err := a.tool.survey(read); err != nil || found.stopped && found.value == read.GetAnnotations()[FoundAsAnnotation] {
+		return
+	}
+	r := request{token: newToken(), mayUse: func(namespace string) bool { return namespace == a.name.Namespace || mayUse(namespace) }}
+	if flush != nil {
+		flushing, cancel := context.WithTimeout(ctx, briefingStep)
+		defer cancel()
+		r.commit, _ = flush(flushing)
+	}
+	ctx, cancel := context.WithTimeout(ctx, briefingStep)
+	defer cancel()
+	_ = a.tool.refresh(ctx, a, r)
+}
+
+// briefingStep is short enough for both to fit in controllerPatience.
+const briefingStep = 6 * time.Second
 
 // HandBack leaves the applier as it was found. It does nothing to one that the claim does not hold.
 func (a *Applier) HandBack(ctx context.Context) error {

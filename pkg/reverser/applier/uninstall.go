@@ -65,6 +65,7 @@ func Finish(ctx context.Context, config *rest.Config) (stillHeld []string, _ err
 	for _, c := range claims {
 		if c.holds() {
 			a := For(c, client)
+			a.Brief(ctx, nil, func(string) bool { return true })
 			held, handErr := a.handBack(ctx)
 			if err = errors.Join(err, handErr); handErr != nil {
 				continue

@@ -55,12 +55,18 @@ func (c *controller) replanKeeper(t *tenure, claim *plan.Claim) {
 	if terms == t.terms {
 		return
 	}
-	t.terms, t.gates, t.applier = terms, gates, c.applierOf(claim)
-	t.keeper.Replan(applier.Plan{
-		Applier: t.applier, MayUse: claim.Scope.HasNamespace, CatchUpAfter: claim.Object.Terms().CatchUpAfter.Duration,
+	next := c.planOf(claim)
+	t.terms, t.gates, t.applier = terms, gates, next.Applier
+	t.keeper.Replan(next)
+}
+
+func (c *controller) planOf(claim *plan.Claim) applier.Plan {
+	targets := claim.Targets()
+	return applier.Plan{
+		Applier: c.applierOf(claim), MayUse: claim.Scope.HasNamespace, CatchUpAfter: claim.Object.Terms().CatchUpAfter.Duration,
 		Accept: func(source applier.Source) error { return c.checkSource(targets, source) },
 		Flush:  func(ctx context.Context) (string, error) { return c.flushTargets(ctx, targets) },
-	})
+	}
 }
 
 // checkSource does not quote the source, since the applier may be another tenant's.
@@ -100,9 +106,15 @@ func (c *controller) flushTargets(ctx context.Context, targets []*plan.GitTarget
 	return commit, nil
 }
 
-func (c *controller) handBack(key plan.ClaimKey, object api.Claim, held *applier.Applier) {
+func (c *controller) handBack(key plan.ClaimKey, object api.Claim, last applier.Plan) {
+	held := last.Applier
 	t := &tenure{object: object, applier: held}
+	// Without its gates, the last push would undo commits that are not applied yet.
+	if holding := c.claims.tenures[key]; holding != nil {
+		t.gates = holding.gates
+	}
 	c.begin(key, t, func(ctx context.Context) {
+		held.Brief(ctx, last.Flush, last.MayUse)
 		patient, cancel := context.WithTimeout(ctx, handBackPatience)
 		defer cancel()
 		if err := c.insist(patient, key, t, held.HandBack); err != nil && ctx.Err() == nil {

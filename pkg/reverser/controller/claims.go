@@ -50,7 +50,7 @@ func (c *controller) followClaims(p *plan.Plan) {
 	for key, t := range c.claims.tenures {
 		claim := p.Claims[key]
 		if t.keeper != nil && (claim == nil || claim.Object.GetUID() != t.object.GetUID()) {
-			c.handBack(key, t.object, t.applier)
+			c.handBack(key, t.object, t.keeper.Plan())
 		}
 	}
 	for key, claim := range p.Claims {
@@ -64,9 +64,9 @@ func (c *controller) followClaims(p *plan.Plan) {
 		case claim.Wanted() && (claim.Mirrors() || claim.Marked()):
 			c.hold(key, claim)
 		case holds:
-			c.handBack(key, claim.Object, t.applier)
+			c.handBack(key, claim.Object, t.keeper.Plan())
 		case t == nil && claim.Marked():
-			c.handBack(key, claim.Object, c.applierOf(claim))
+			c.handBack(key, claim.Object, c.planOf(claim))
 		}
 		c.reportAgain(key.Kind, key.NamespacedName)
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -105,6 +106,7 @@ func (f *auditFlags) run(ctx context.Context, streams genericiooptions.IOStreams
 	if err != nil {
 		return err
 	}
+	fmt.Fprintf(streams.ErrOut, "The kubeconfig works until %s. Before then, run this again and restart the API server.\n", authority.Expiry().Format(time.DateOnly))
 	return f.print(auditconfig.Policy(sensitive...), kubeconfig, streams)
 }
 

@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"reflect"
 	"sync/atomic"
@@ -64,6 +66,30 @@ func (c *Certificates) create(ctx context.Context) (*corev1.Secret, error) {
 	return secret, err
 }
 
+// Renew gives the CA that Load made a new certificate, if that is due.
+func (c *Certificates) Renew(ctx context.Context, now time.Time) error {
+	if c.Name != auditconfig.SecretName {
+		return nil
+	}
+	secret, err := c.Secrets.Get(ctx, c.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil //nolint:nilerr // Load makes it anew, or reports this.
+	}
+	authority, err := auditconfig.FromSecret(secret)
+	if err != nil {
+		return nil //nolint:nilerr // Somebody has put a serving certificate there.
+	}
+	renewed, err := authority.Renewed(now)
+	if err != nil || renewed == authority {
+		return err
+	}
+	maps.Copy(secret.Data, renewed.Secret("").Data)
+	if _, err = c.Secrets.Update(ctx, secret, metav1.UpdateOptions{}); apierrors.IsConflict(err) { // Another replica was first.
+		return nil
+	}
+	return err
+}
+
 func serverTLS(secret *corev1.Secret) (*tls.Config, error) {
 	if authority, err := auditconfig.FromSecret(secret); err == nil {
 		return authority.ServerTLS()
@@ -79,7 +105,7 @@ func serverTLS(secret *corev1.Secret) (*tls.Config, error) {
 	return auditconfig.MutualTLS(pair, senders), nil
 }
 
-// Follow loads the Secret at intervals until ctx ends. While it cannot be used, the last good one stays.
+// Follow renews and loads the Secret at intervals until ctx ends. While it cannot be used, the last good one stays.
 func (c *Certificates) Follow(ctx context.Context, interval time.Duration, log *slog.Logger) {
 	for {
 		select {
@@ -87,7 +113,7 @@ func (c *Certificates) Follow(ctx context.Context, interval time.Duration, log *
 			return
 		case <-time.After(interval):
 		}
-		if err := c.Load(ctx); err != nil && ctx.Err() == nil {
+		if err := errors.Join(c.Renew(ctx, time.Now()), c.Load(ctx)); err != nil && ctx.Err() == nil {
 			log.Warn("the audit ingress keeps its certificate", "err", err)
 		}
 	}
@@ -105,8 +131,9 @@ func (c *Certificates) TLS() *tls.Config {
 func (c *Certificates) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		options := x509.VerifyOptions{Roots: c.current.Load().ClientCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+		// What the CA signed, and not the CA itself, holds under a renewed one too.
 		chain := r.TLS.VerifiedChains[0]
-		if _, err := chain[len(chain)-1].Verify(options); err != nil {
+		if _, err := chain[max(0, len(chain)-2)].Verify(options); err != nil {
 			w.Header().Set("Connection", "close")
 			http.Error(w, "the CA has been replaced", http.StatusUnauthorized)
 			return

@@ -18,9 +18,7 @@ const (
 	caCertKey = "ca.crt"
 	caKeyKey  = "ca.key"
 
-	year            = 365 * 24 * time.Hour
-	caLifetime      = 10 * year
-	servingLifetime = year
+	servingLifetime = 365 * 24 * time.Hour
 )
 
 // renew makes what the Secret lacks, and renews what is in the last third of its life.
@@ -29,20 +27,11 @@ func renew(secret *corev1.Secret, hosts []string, now time.Time) (changed bool, 
 		secret.Data = map[string][]byte{}
 	}
 	data := secret.Data
-	isFresh := func(c *x509.Certificate) bool {
-		return now.After(c.NotBefore) && c.NotAfter.Sub(now) > c.NotAfter.Sub(c.NotBefore)/3
-	}
 
 	ca, err := tls.X509KeyPair(data[caCertKey], data[caKeyKey])
-	if err != nil || !isFresh(ca.Leaf) {
-		// With the same key and subject, a client that has the old certificate accepts
-		// what is signed from now on, for as long as that lasts.
-		template := &x509.Certificate{
-			Subject: pkix.Name{CommonName: secret.Namespace + "/" + secret.Name + " CA"}, NotAfter: now.Add(caLifetime),
-			IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
-		}
+	if err != nil || certify.IsDue(ca.Leaf, now) {
 		key, _ := ca.PrivateKey.(crypto.Signer)
-		if data[caCertKey], data[caKeyKey], err = certify.Sign(template, key, nil, now); err != nil {
+		if data[caCertKey], data[caKeyKey], err = certify.Authority(secret.Namespace+"/"+secret.Name+" CA", key, now); err != nil {
 			return false, err
 		}
 		if ca, err = tls.X509KeyPair(data[caCertKey], data[caKeyKey]); err != nil {
@@ -53,7 +42,7 @@ func renew(secret *corev1.Secret, hosts []string, now time.Time) (changed bool, 
 
 	// Having more hosts is no reason: replicas of an upgrade would undo each other's work.
 	serving, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
-	if err == nil && isFresh(serving.Leaf) && serving.Leaf.CheckSignatureFrom(ca.Leaf) == nil &&
+	if err == nil && !certify.IsDue(serving.Leaf, now) && serving.Leaf.CheckSignatureFrom(ca.Leaf) == nil &&
 		!slices.ContainsFunc(hosts, func(host string) bool { return serving.Leaf.VerifyHostname(host) != nil }) {
 		return changed, nil
 	}

@@ -1,6 +1,7 @@
 package auditconfig
 
 import (
+	"crypto"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -26,9 +27,8 @@ const (
 	SecretName = "gitops-reverser-audit"
 	// serverName is in the ingress's certificate and in each kubeconfig, so that
 	// the certificate does not depend on the address.
-	serverName = "gitops-reverser-audit"
-	// lifetime is long because an API server must restart to take a new certificate.
-	lifetime = 10 * 365 * 24 * time.Hour
+	serverName    = "gitops-reverser-audit"
+	authorityName = "gitops-reverser audit CA"
 )
 
 // Authority signs the ingress's certificate and those of its senders. It is no
@@ -39,18 +39,28 @@ type Authority struct {
 }
 
 // NewAuthority makes a CA.
-func NewAuthority() (*Authority, error) {
-	certificate, key, err := issue(nil, &x509.Certificate{
-		Subject:  pkix.Name{CommonName: "gitops-reverser audit CA"},
-		NotAfter: time.Now().Add(lifetime),
-		IsCA:     true, BasicConstraintsValid: true, MaxPathLenZero: true,
-		KeyUsage: x509.KeyUsageCertSign,
-	})
+func NewAuthority() (*Authority, error) { return selfSigned(nil, time.Now()) }
+
+func selfSigned(signer crypto.Signer, now time.Time) (*Authority, error) {
+	certificate, key, err := certify.Authority(authorityName, signer, now)
 	if err != nil {
 		return nil, err
 	}
 	return parse(certificate, key)
 }
+
+// Renewed returns the CA with a new certificate if that is due, and otherwise a
+// itself. Senders go on as they are. Another's CA is for its maker to renew.
+func (a *Authority) Renewed(now time.Time) (*Authority, error) {
+	if a.pair.Leaf.Subject.CommonName != authorityName || !certify.IsDue(a.pair.Leaf, now) {
+		return a, nil
+	}
+	signer, _ := a.pair.PrivateKey.(crypto.Signer) // Every key that tls reads is one.
+	return selfSigned(signer, now)
+}
+
+// Expiry is when the kubeconfigs that are made now stop working.
+func (a *Authority) Expiry() time.Time { return a.pair.Leaf.NotAfter }
 
 // ParseAuthority reads what PEM returned.
 func ParseAuthority(both []byte) (*Authority, error) {
@@ -79,7 +89,7 @@ func parse(certificate, key []byte) (*Authority, error) {
 	return &Authority{pair: pair, certificate: certificatePEM(pair.Leaf.Raw), key: key}, nil
 }
 
-// Ensure returns the Authority in a file, which it makes if it is missing.
+// Ensure returns the Authority in a file, which it makes if it is missing and renews if that is due.
 func Ensure(path string) (*Authority, error) {
 	both, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -96,7 +106,11 @@ func Ensure(path string) (*Authority, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); delete it to get a new one", path, err)
 	}
-	return a, nil
+	renewed, err := a.Renewed(time.Now())
+	if err != nil || renewed == a {
+		return renewed, err
+	}
+	return renewed, atomicfile.Write(path, renewed.PEM())
 }
 
 // PEM returns the certificate and its key.
@@ -153,16 +167,12 @@ func (a *Authority) Kubeconfig(address, route string) ([]byte, error) {
 	})
 }
 
+// leaf lasts as long as the CA, because an API server must restart to take a new one.
 func (a *Authority) leaf(usage x509.ExtKeyUsage, name string, hosts ...string) (certificate, key []byte, err error) {
-	return issue(&a.pair, &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, DNSNames: hosts, NotAfter: a.pair.Leaf.NotAfter,
+	return certify.Sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, DNSNames: hosts, NotAfter: a.Expiry(),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{usage},
-	})
-}
-
-// issue signs template with ca, or with its own new key.
-func issue(ca *tls.Certificate, template *x509.Certificate) (certificate, key []byte, err error) {
-	return certify.Sign(template, nil, ca, time.Now())
+	}, nil, &a.pair, time.Now())
 }
 
 func certificatePEM(der []byte) []byte {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,9 @@ import (
 const (
 	// Label has the name of the installation that an object belongs to.
 	Label = "agentlab.dev/installation"
+	// nameAnnotation has the object's own namespace and name. The label alone
+	// would also mark the user's copies, such as `kubectl expose` makes.
+	nameAnnotation = "agentlab.dev/installed-as"
 	// recordAnnotation is on the ClusterRoles. In a namespace, someone who is no
 	// cluster administrator could choose what the next install grants.
 	recordAnnotation = "agentlab.dev/installed-with"
@@ -44,6 +48,7 @@ func (i Installation) Manifests() []manifest.Object {
 	for at, object := range objects {
 		object.Unstructured = object.DeepCopy()
 		setMeta(object, "labels", Label, i.Name)
+		setMeta(object, "annotations", nameAnnotation, fullName(object))
 		if object.GetKind() == "ClusterRole" {
 			setMeta(object, "annotations", recordAnnotation, string(record))
 		}
@@ -55,10 +60,14 @@ func (i Installation) Manifests() []manifest.Object {
 // Record returns that of the named installation, or nil if the cluster has none.
 func (c *Cluster) Record(ctx context.Context, name string) (*Record, error) {
 	roles, err := c.client.RbacV1().ClusterRoles().List(ctx, selecting(name))
-	if err != nil || len(roles.Items) == 0 {
+	if err != nil {
 		return nil, forAdministrators(err)
 	}
-	role, record := roles.Items[0], new(Record)
+	own := withoutCopies(roles.Items)
+	if len(own) == 0 {
+		return nil, nil
+	}
+	role, record := own[0], new(Record)
 	if text, ok := role.Annotations[recordAnnotation]; ok {
 		if err := json.Unmarshal([]byte(text), record); err != nil {
 			return nil, fmt.Errorf("the annotation %s of ClusterRole/%s is damaged (%w); remove it, and give all flags again", recordAnnotation, role.Name, err)
@@ -70,6 +79,19 @@ func (c *Cluster) Record(ctx context.Context, name string) (*Record, error) {
 func selecting(name string) metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: Label + "=" + name}
 }
+
+// withoutCopies keeps, of what selecting found, the objects that an install made.
+func withoutCopies[T any, Pointer interface {
+	*T
+	metav1.Object
+}](items []T) []T {
+	return slices.DeleteFunc(items, func(item T) bool {
+		object := Pointer(&item)
+		return object.GetAnnotations()[nameAnnotation] != fullName(object)
+	})
+}
+
+func fullName(object metav1.Object) string { return path.Join(object.GetNamespace(), object.GetName()) }
 
 // removable is a kind that holds nothing of the user's. CRDs, Namespaces and
 // Secrets do, so only an uninstall that is told to may delete those.

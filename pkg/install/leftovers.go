@@ -35,7 +35,7 @@ func (c *Cluster) Leftovers(ctx context.Context, name string) (Leftovers, error)
 	if err != nil {
 		return left, forAdministrators(err)
 	}
-	for _, crd := range definitions.Items {
+	for _, crd := range withoutCopies(definitions.Items) {
 		left.CRDs = append(left.CRDs, crd.GetName())
 		versions, _, _ := unstructured.NestedStringSlice(crd.Object, "status", "storedVersions")
 		if len(versions) == 0 {
@@ -54,7 +54,7 @@ func (c *Cluster) Leftovers(ctx context.Context, name string) (Leftovers, error)
 	if err != nil {
 		return left, forAdministrators(err)
 	}
-	for _, namespace := range own.Items {
+	for _, namespace := range withoutCopies(own.Items) {
 		left.Namespaces = append(left.Namespaces, namespace.Name)
 	}
 	return left, nil

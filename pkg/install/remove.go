@@ -20,13 +20,14 @@ func (c *Cluster) Stop(ctx context.Context, name string) error {
 	if err != nil {
 		return forAdministrators(err)
 	}
-	for _, deployment := range deployments.Items {
+	installed := withoutCopies(deployments.Items)
+	for _, deployment := range installed {
 		err := c.client.AppsV1().Deployments(deployment.Namespace).Delete(ctx, deployment.Name, metav1.DeleteOptions{})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return forAdministrators(err)
 		}
 	}
-	for _, deployment := range deployments.Items {
+	for _, deployment := range installed {
 		own := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(deployment.Spec.Selector)}
 		err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 			pods, err := c.client.CoreV1().Pods(deployment.Namespace).List(ctx, own)
@@ -51,7 +52,7 @@ func (c *Cluster) prune(ctx context.Context, name string, keep []manifest.Object
 		if err != nil {
 			return removed, forAdministrators(err)
 		}
-		for _, item := range list.Items {
+		for _, item := range withoutCopies(list.Items) {
 			id := manifest.ID{Group: kind.group, Kind: kind.kind, Namespace: item.Namespace, Name: item.Name}
 			if slices.ContainsFunc(keep, func(object manifest.Object) bool { return object.ID() == id }) {
 				continue

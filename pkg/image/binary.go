@@ -12,6 +12,8 @@ import (
 type Finder struct {
 	// Plugin is the path of the running plugin, or of a link to it.
 	Plugin string
+	// Release is the plugin's version if it is from a release, of which Go records none.
+	Release string
 	// Compiling, if set, is called before the Go toolchain is, which can take minutes.
 	Compiling func(program Program, arch string)
 }

@@ -92,4 +92,14 @@ func TestAfterGoInstallTheToolchainBuildsThePluginsOwnVersion(t *testing.T) {
 	if compiles != 1 {
 		t.Errorf("it was compiled %d times", compiles)
 	}
+
+	t.Log("A release, which like this test has no version from Go, builds its own too.")
+	t.Setenv("PATH", withGo)
+	unstamped, err := os.Executable()
+	harness.Must(t, err)
+	found, err := image.Finder{Plugin: unstamped, Release: "v0.2.0"}.Binary(t.Context(), image.Services, runtime.GOARCH)
+	harness.Must(t, err)
+	if content, _ := os.ReadFile(found); !bytes.Contains(content, []byte("built from v0.2.0")) {
+		t.Error("it is not of the release's version")
+	}
 }

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"debug/buildinfo"
 	"errors"
@@ -29,14 +30,14 @@ func (f Finder) compile(ctx context.Context, program Program, arch string) (stri
 	if err != nil {
 		return "", fmt.Errorf("there is nowhere to build one: %w", err)
 	}
-	// Only `go install ...@VERSION` records a checksum. Any other plugin came from a checkout.
-	version, isFetched := plugin.Main.Version, plugin.Main.Sum != ""
+	// Only `go install ...@VERSION` records a checksum. What is neither that nor a release came from a checkout.
+	version, isPublished := cmp.Or(f.Release, plugin.Main.Version), f.Release != "" || plugin.Main.Sum != ""
 	folder := "checkout"
-	if isFetched {
+	if isPublished {
 		folder = version
 	}
 	path := filepath.Join(cache, "agentlab", "linux", folder, program.fileFor(arch))
-	if _, err := staticArch(path); err == nil && isFetched {
+	if _, err := staticArch(path); err == nil && isPublished {
 		return path, nil
 	}
 	if _, err := exec.LookPath("go"); err != nil {
@@ -53,7 +54,7 @@ func (f Finder) compile(ctx context.Context, program Program, arch string) (stri
 	defer os.RemoveAll(scratch)
 	tool, source := toolchain{dir: scratch, arch: arch}, module+"/cmd/"+string(program)
 	steps := [][]string{{"mod", "init", "image"}, {"get", source + "@" + version}}
-	if here := (toolchain{arch: arch}); !isFetched && here.isInCheckout(ctx) {
+	if here := (toolchain{arch: arch}); !isPublished && here.isInCheckout(ctx) {
 		tool, steps = here, nil
 	} else if version == "" || version == "(devel)" || strings.HasSuffix(version, "+dirty") {
 		return "", errors.New("the plugin was built from a checkout, so Go can build one only when this command runs inside that")

@@ -6,6 +6,9 @@ import "runtime/debug"
 // release is set by the linker, in a release.
 var release string
 
+// Release returns the version that `make release` gave this build, or "".
+func Release() string { return release }
+
 // String returns the release's version, or else the module version that the Go
 // toolchain recorded, which is "(devel)" for a checkout without version stamping.
 func String() string {

@@ -12,6 +12,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/cmd/internal/screen"
 	"github.com/agentlab/agentlab/pkg/image"
 	"github.com/agentlab/agentlab/pkg/install"
+	"github.com/agentlab/agentlab/pkg/version"
 )
 
 // provideImage returns the name by which the nodes get program's image, once they can.
@@ -21,7 +22,7 @@ func (f *Flags) provideImage(ctx context.Context, program image.Program, nodes i
 	}
 	if f.pushTo == "" && nodes.Kind == nil && !f.DryRun {
 		if len(nodes.Archs) == 0 {
-			return "", errors.New("this is no kind cluster, and it has no Linux node: in a lab, use 'kubectl agentlab install'; if nodes are to come, give --push-to REGISTRY or --image")
+			return "", errors.New("this cluster has no Linux node; if nodes are to come, give --push-to REGISTRY or --image")
 		}
 		return "", errors.New("this is no kind cluster, so its nodes need a registry: give --push-to REGISTRY to make the image and push it there, or --image for a published one")
 	}
@@ -63,7 +64,7 @@ func build(ctx context.Context, program image.Program, archs []string, steps io.
 	if err != nil {
 		return nil, err
 	}
-	return image.Finder{Plugin: plugin, Compiling: func(program image.Program, arch string) {
+	return image.Finder{Plugin: plugin, Release: version.Release(), Compiling: func(program image.Program, arch string) {
 		note(steps, fmt.Sprintf("Building %s for linux/%s with Go. The first time takes minutes.", program, arch))
 	}}.Image(ctx, program, archs...)
 }

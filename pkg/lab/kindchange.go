@@ -10,11 +10,14 @@ import (
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/image"
+	"github.com/agentlab/agentlab/pkg/install"
 	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/kind"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/lab/pki"
+	"github.com/agentlab/agentlab/pkg/reverser/setup"
+	"github.com/agentlab/agentlab/pkg/version"
 )
 
 type kindChanger struct {
@@ -39,14 +42,14 @@ func (k *kindChanger) check(ctx context.Context) (running bool, err error) {
 		}
 	}
 	if k.made() && k.state.Exists {
-		err = k.checkExisting()
+		err = cmp.Or(k.checkExisting(), k.checkOneReverser(ctx))
 	} else {
 		err = k.checkNew(ctx)
 	}
 	if err != nil {
 		return false, err
 	}
-	finder := image.Finder{Plugin: k.options.Plugin, Compiling: k.options.Compiling}
+	finder := image.Finder{Plugin: k.options.Plugin, Release: version.Release(), Compiling: k.options.Compiling}
 	k.binaries, err = k.node.FindBinaries(ctx, finder, k.lab.Config)
 	return k.made() && k.state.Running, err
 }
@@ -61,6 +64,22 @@ func (k *kindChanger) checkExisting() error {
 	}
 	_, err := k.pods()
 	return err
+}
+
+// checkOneReverser keeps the add-on from running beside an installed controller,
+// whose roles and audit CA it would overwrite.
+func (k *kindChanger) checkOneReverser(ctx context.Context) error {
+	if !k.state.Running || !slices.Contains(k.lab.Config.Addons, addon.Reverser) || k.old == nil || slices.Contains(k.old.Config.Addons, addon.Reverser) {
+		return nil
+	}
+	cluster, err := install.Connect(k.lab.Admin())
+	if err != nil {
+		return err
+	}
+	if record, err := cluster.Record(ctx, setup.Name); err != nil || record == nil {
+		return err
+	}
+	return fmt.Errorf("the lab has a controller from 'kubectl reverser install'; for the add-on, first run 'kubectl reverser uninstall --context %s'", k.lab.Name())
 }
 
 func (k *kindChanger) checkNew(ctx context.Context) (err error) {

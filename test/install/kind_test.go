@@ -23,9 +23,13 @@ func TestTheInstallersOnKind(t *testing.T) {
 	sh := harness.KindShell(t, false)
 	sh.Run("kubectl agentlab up")
 	lab := sh.Lab().Folder
+	asLab := cluster{new(*sh), t}
 	c := notALab(t, sh, lab.Kubeconfig())
 
-	c.says(0, "kubectl reverser install --admit demo", "Load the image into the kind cluster", "✓ Roll out")
+	c.says(0, "kubectl reverser install --admit demo --author-attribution --receiver", "Load the image into the kind cluster", "✓ Roll out")
+	c.says(0, "kubectl reverser audit-config --address localhost --dir audit", "works until")
+	c.soonSays("kubectl logs -n gitops-reverser deploy/gitops-reverser", "listening for audit events", "listening for pushes")
+	asLab.says(2, "kubectl agentlab install reverser", "first run 'kubectl reverser uninstall")
 	address, dir := gitserver.ForLab(t, lab)
 	c.apply(c.Run("kubectl reverser init -n demo --window 0s --repo " + address))
 	mirrors := func(name string) {
@@ -44,7 +48,7 @@ func TestTheInstallersOnKind(t *testing.T) {
 	}
 	c.says(2, "kubectl reverser install --image localhost/absent:v1", "cannot pull localhost/absent:v1", "--push-to")
 	mirrors("second")
-	c.says(0, "kubectl reverser install --replicas 2")
+	c.says(0, "kubectl reverser install --replicas 2 --author-attribution=false")
 	mirrors("third")
 	c.soonSays("kubectl reverser status -n demo", "✓ GitTarget demo/mirror", "up to date")
 

@@ -16,8 +16,11 @@ func TestInALabOneLineMirrorsANamespace(t *testing.T) {
 	t.Parallel()
 	c := cluster{harness.NewShell(t), t}
 	c.Run("kubectl agentlab up --tenants")
-	c.Run("kubectl agentlab install reverser")
-	c.says(2, "kubectl reverser install --image example.org/r:v1", "from a lab's add-on")
+	const addon = "kubectl agentlab install reverser --context agentlab"
+	c.says(2, "kubectl reverser install", addon)
+	c.says(2, "kubectl reverser install --image example.org/r:v1", addon)
+	c.Run(addon)
+	notALab(t, harness.NewShell(t), c.Lab().Folder.Kubeconfig()).says(2, "kubectl reverser install --image example.org/r:v1", "from a lab's add-on")
 	c.says(0, "kubectl reverser uninstall", "nothing was removed")
 
 	address, dir := gitserver.ForLab(t, c.Lab().Folder)

@@ -21,7 +21,7 @@ func TestTheReverserIsInstalledUpgradedAndRemoved(t *testing.T) {
 	c := withoutNodes(t)
 
 	// An install that cannot work changes nothing.
-	c.says(2, installReverser, "no kind cluster", "--push-to", "kubectl agentlab install")
+	c.says(2, installReverser, "no Linux node", "--push-to")
 	c.says(2, installReverser+"--image example.org/r:v1 --secret-namespaces nowhere", `the namespace "nowhere"`)
 	c.says(2, installReverser+"--image example.org/r:v1 --as somebody", "takes a cluster administrator")
 	c.says(2, "kubectl-reverser status", "not installed", "kubectl reverser install")
@@ -33,6 +33,10 @@ func TestTheReverserIsInstalledUpgradedAndRemoved(t *testing.T) {
 	for _, question := range []string{"get secrets -n demo", "list secrets -n gitops-reverser", "patch configmaps -n demo"} {
 		c.controllerCan("no", question)
 	}
+
+	// Copies have the labels of what was installed, and are the user's.
+	c.Run("kubectl expose -n gitops-reverser service/gitops-reverser-metrics --name mine")
+	c.apply(strings.ReplaceAll(c.Run("kubectl get namespace gitops-reverser -o yaml"), "name: gitops-reverser", "name: mine"))
 
 	// A setting stays until it is given again, and what it granted goes with it.
 	c.says(0, installReverser+"--watch-types any --secret-namespaces demo --applier-access flux --replicas 2", "Keeping --admit=demo --image=example.org/r:v1")
@@ -47,6 +51,13 @@ func TestTheReverserIsInstalledUpgradedAndRemoved(t *testing.T) {
 	c.says(0, "kubectl-reverser init pods,cm -n demo --repo https://example.org/a.git", "- configmaps\n    - pods\n", "may not watch pods")
 	c.says(2, "kubectl-reverser init secrets -n demo --repo https://example.org/a.git", "only with encryption")
 	c.says(2, "kubectl-reverser init ns -n demo --repo https://example.org/a.git", "ClusterWatchRule")
+
+	// A flag may go with a setting from before.
+	c.says(2, installReverser+"--tls-secret theirs", "goes with --author-attribution")
+	c.says(0, installReverser+"--author-attribution")
+	c.says(0, installReverser+"--tls-secret theirs")
+	c.says(0, "kubectl get deploy -n gitops-reverser -o yaml", "--author-attribution", "--audit-tls-secret=theirs")
+	c.says(2, "kubectl-reverser audit-config --address localhost", "no Secret gitops-reverser/theirs")
 
 	// What an administrator added to the provider outlasts an upgrade and an uninstall.
 	c.Run("kubectl patch kubeprovider -n gitops-reverser local --type json -p", `[
@@ -66,6 +77,7 @@ func TestTheReverserIsInstalledUpgradedAndRemoved(t *testing.T) {
 	if left := c.Run(grants + "{.spec.allowedApplierClaims[*].applierNamespaces}"); left != `["ops"]["flux-system"]` {
 		t.Errorf("the provider has %s", left)
 	}
+	c.Run("kubectl delete -n gitops-reverser service/mine")
 	if left := c.Run("kubectl get deploy,svc,sa,roles,rolebindings,clusterroles,clusterrolebindings -A -o name -l agentlab.dev/installation"); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
@@ -74,6 +86,7 @@ func TestTheReverserIsInstalledUpgradedAndRemoved(t *testing.T) {
 	if left := c.Run("kubectl get crds,namespaces -o name"); strings.Contains(left, "configbutler") || strings.Contains(left, "gitops-reverser") {
 		t.Errorf("left behind:\n%s", left)
 	}
+	c.says(0, "kubectl get namespace mine", "Active")
 	c.says(0, "kubectl-reverser uninstall", "nothing was removed")
 
 	// The printed manifests are an install too, and CRDs without objects go with it.

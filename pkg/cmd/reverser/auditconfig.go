@@ -21,11 +21,14 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/agentlab/agentlab/internal/atomicfile"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
+	"github.com/agentlab/agentlab/pkg/install"
 	"github.com/agentlab/agentlab/pkg/reverser/api"
 	"github.com/agentlab/agentlab/pkg/reverser/audit/auditconfig"
+	"github.com/agentlab/agentlab/pkg/reverser/setup"
 )
 
 const (
@@ -61,7 +64,7 @@ that can name the author of any write on its route, and on no other.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.address, "address", "", "Where that API server reaches the controller's audit port; it cannot resolve a Service's name")
 	flags.StringVar(&f.route, "route", auditconfig.LocalRoute, "The KubeProvider's status.auditRoute")
-	flags.StringVar(&f.secret, "tls-secret", auditconfig.SecretName, "The Secret with the ingress's CA, in the namespace of -n (default "+api.DefaultNamespace+")")
+	flags.StringVar(&f.secret, "tls-secret", "", "The Secret with the ingress's CA, in "+api.DefaultNamespace+" or the namespace of -n (default: as installed)")
 	flags.StringVar(&f.dir, "dir", "", "Write "+policyFile+" and "+webhookFile+" into this folder, and print only the flags")
 	flags.StringSliceVar(&f.sensitive, "sensitive", nil, "Send no body of this type either, given as PLURAL.GROUP (repeatable)")
 	f.output.AddFlag(flags)
@@ -120,13 +123,28 @@ func (f *auditFlags) authority(ctx context.Context, streams genericiooptions.IOS
 		return nil, err
 	}
 	namespace := cmp.Or(*f.kube.Namespace, api.DefaultNamespace)
+	if f.secret == "" {
+		f.secret = installedAuditSecret(ctx, config, namespace)
+	}
 	secret, err := client.Secrets(namespace).Get(ctx, f.secret, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("there is no Secret %s/%s; the controller makes it when it runs with --author-attribution", namespace, f.secret)
+		return nil, fmt.Errorf("there is no Secret %s/%s; the controller makes its own when it runs with --author-attribution", namespace, f.secret)
 	} else if err != nil {
 		return nil, err
 	}
 	return auditconfig.FromSecret(secret)
+}
+
+// installedAuditSecret follows install's --tls-secret. The controller's own Secret
+// may be left from before that, and would give a kubeconfig that never works.
+func installedAuditSecret(ctx context.Context, config *rest.Config, namespace string) string {
+	if cluster, err := install.Connect(config); err == nil && namespace == api.DefaultNamespace {
+		// Somebody who may read the Secret need not be allowed to read this.
+		if record, _ := cluster.Record(ctx, setup.Name); record != nil && len(record.Flags["tls-secret"]) > 0 {
+			return record.Flags["tls-secret"][0]
+		}
+	}
+	return auditconfig.SecretName
 }
 
 func (f *auditFlags) print(policy, kubeconfig []byte, streams genericiooptions.IOStreams) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/cmd/internal/installer"
 	"github.com/agentlab/agentlab/pkg/image"
 	"github.com/agentlab/agentlab/pkg/install"
+	"github.com/agentlab/agentlab/pkg/lab/kubeconfig"
 	"github.com/agentlab/agentlab/pkg/lab/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/api"
 	"github.com/agentlab/agentlab/pkg/reverser/setup"
@@ -66,6 +67,9 @@ gitops-reverser/local, and wait until it runs. In a lab, use
 			return c.Objects(pods)
 		},
 		Inspect: func(ctx context.Context, cluster *install.Cluster, before *install.Record) error {
+			if err := checkRunsPods(ctx, kube, cluster); err != nil {
+				return err
+			}
 			earlier := cmp.Or(before, new(install.Record)).Flags
 			provider, err := setup.ReadProvider(ctx, cluster.Dynamic)
 			if err != nil {
@@ -116,6 +120,20 @@ func checkControllerArgs(flags *pflag.FlagSet, args []string) (err error) {
 		}
 	})
 	return err
+}
+
+// checkRunsPods sends the user of an embedded lab to its add-on.
+func checkRunsPods(ctx context.Context, kube *genericclioptions.ConfigFlags, cluster *install.Cluster) error {
+	raw, _ := kube.ToRawKubeConfigLoader().RawConfig() // The cluster was found through it.
+	name := cmp.Or(*kube.Context, raw.CurrentContext)
+	if kubeconfig.LabOf(raw, name) == "" {
+		return nil
+	}
+	nodes, err := cluster.Nodes(ctx)
+	if err != nil || nodes.Kind != nil {
+		return err
+	}
+	return fmt.Errorf("this lab runs no pods, and has the controller as an add-on: 'kubectl agentlab install reverser --context %s'", name)
 }
 
 func checkOwnNamespace(kube *genericclioptions.ConfigFlags) error {

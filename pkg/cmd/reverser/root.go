@@ -9,6 +9,8 @@ import (
 
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/complete"
+	"github.com/agentlab/agentlab/pkg/reverser/applier"
+	"github.com/agentlab/agentlab/pkg/reverser/setup"
 )
 
 // NewCommand returns the plugin's root command.
@@ -35,6 +37,8 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	sources := cluster.Sources()
 	sources["--exclude"], sources["--sensitive"] = cluster.Types, cluster.Types
 	sources["--admit"], sources["--secret-namespaces"] = cluster.Namespaces, cluster.Namespaces
+	sources["--also-watch"], sources["--watch-types"] = cluster.Types, complete.Words(setup.WatchSelected, setup.WatchAny)
+	sources["--applier-access"] = complete.Words(applier.AccessFlux, applier.AccessArgoCD)
 	sources.AddTo(root)
 	return root
 }

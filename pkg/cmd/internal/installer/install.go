@@ -60,7 +60,8 @@ func WriteManifests(out io.Writer, format cli.Output, objects []manifest.Object)
 
 // Install installs or upgrades product.
 func (f *Flags) Install(ctx context.Context, product Product, cluster *install.Cluster, steps io.Writer) error {
-	if err := f.checkFor(product); err != nil {
+	// The product's own flags may go with settings that only the cluster has.
+	if err := f.check(); err != nil {
 		return err
 	}
 	nodes, err := f.inspect(ctx, product, cluster, steps)

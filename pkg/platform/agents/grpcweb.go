@@ -26,7 +26,7 @@ func serveGRPCWeb(server *grpc.Server, w http.ResponseWriter, r *http.Request) {
 	call.Header.Del("Connection") // HTTP/2 has none.
 	recorded := httptest.NewRecorder()
 	server.ServeHTTP(recorded, call)
-	answer := recorded.Result() //nolint:bodyclose // It is a buffer.
+	answer := recorded.Result()
 
 	var trailers bytes.Buffer
 	for name, values := range answer.Trailer {

@@ -9,7 +9,8 @@ const (
 
 	// SampleHost is the name by which a lab's gateway reaches the sample MCP server.
 	SampleHost = "samples.agentlab.internal"
-	// SampleOpenPath needs no token, and SampleSignInPath one from the lab's Dex.
-	SampleOpenPath   = "/mcp"
+	// SampleOpenPath needs no token.
+	SampleOpenPath = "/mcp"
+	// SampleSignInPath needs a token from the lab's Dex.
 	SampleSignInPath = "/signed-in/mcp"
 )

@@ -13,8 +13,9 @@ import (
 const (
 	// Addon is the name of the lab's add-on.
 	Addon = "platform"
-	// Namespace is where the services run, and ServiceAccount is that of the agents service.
-	Namespace      = model.ServicesNamespace
+	// Namespace is where the services run.
+	Namespace = model.ServicesNamespace
+	// ServiceAccount is who the agents service runs as.
 	ServiceAccount = "agents"
 	// AuthConfig says who is let in.
 	AuthConfig = Namespace + "/platform"

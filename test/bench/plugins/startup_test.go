@@ -15,8 +15,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestStartUp(t *testing.T) {
 	const kubectl = "kubectl version --client"
-	alone := []string{"kubectl-agentlab version", "kubectl-reverser version"}
-	lines := append([]string{kubectl, "kubectl agentlab version", "kubectl reverser version"}, alone...)
+	lines := []string{kubectl, "kubectl-agentlab version", "kubectl-reverser version", "kubectl agentlab version", "kubectl reverser version"}
 
 	sh := harness.NewShell(t)
 	times := map[string][]time.Duration{}

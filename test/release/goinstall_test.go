@@ -40,6 +40,16 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	doTheMainJob(t, sh, "v0.3.0")
+
+	// With cgo, or on another system, what `go install` leaves is of no use in an image.
+	harness.Must(t, os.Remove(filepath.Join(sh.Dir, "go/bin/agentlab-services")))
+	dryRun := exec.CommandContext(t.Context(), filepath.Join(sh.Dir, "go/bin/kubectl-agentlab"), "install", "configstream", "--dry-run")
+	dryRun.Dir, dryRun.Env = sh.Dir, append(install.Env, "XDG_CACHE_HOME="+filepath.Join(sh.Dir, "cache"))
+	out, err := dryRun.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	harness.Contains(t, string(out), "Building agentlab-services", "image: localhost/agentlab-services:")
 }
 
 func goEnv(t *testing.T, name string) string {

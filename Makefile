@@ -6,8 +6,9 @@ export RAPID_SEED ?= 1
 
 KUBERNETES = $(shell go list -m -f '{{.Version}}' k8s.io/kubernetes)
 TEST       = AGENTLAB_TEST_BUILT=1 go test -count=1
-# The packages that have files behind a build tag.
-tagged     = $(sort $(dir $(addprefix ./,$(shell git grep -l --untracked '^//go:build.*\<$(1)\>' -- '*_test.go'))))
+# The files behind the build tag full, and their tests. Those of other files are in `make test`.
+FULL_FILES = $(shell git grep -l --untracked '^//go:build.*\<full\>' -- '*_test.go')
+FULL_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(FULL_FILES) | paste -sd '|' -)
 
 .PHONY: build kubectl demo test test-full test-kind release bench lint vet cross generate check-generated
 
@@ -24,7 +25,7 @@ test: build kubectl ## Needs only Go, git and make
 	$(TEST) -timeout 20m ./...
 
 test-full: build kubectl ## The suites that need other programs; see CONTRIBUTING.md
-	$(TEST) -timeout 20m -tags full $(call tagged,full)
+	$(TEST) -timeout 20m -tags full -run '^($(FULL_TESTS))$$' $(sort $(dir $(addprefix ./,$(FULL_FILES))))
 
 test-kind: build kubectl ## The end-to-end suites on kind; needs Docker or Podman, or root on Debian
 	hack/test-kind.sh

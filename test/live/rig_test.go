@@ -155,7 +155,7 @@ func (r *rig) state(what string, holds func(live.TargetState) bool) (state live.
 	r.Helper()
 	harness.Eventually(r, func() error {
 		if state, _ = r.TargetState("it"); !holds(state) {
-			return fmt.Errorf("want a target that %s, got %+v (%v)", what, state, state.Problem)
+			return fmt.Errorf("want a target that %s, got %+v (%s)", what, state, fmt.Sprint(state.Problem))
 		}
 		return nil
 	})
@@ -253,7 +253,7 @@ func (r *rig) gets(name, text string) {
 	harness.Eventually(r, func() error {
 		if content := r.file(name); !strings.Contains(content, text) {
 			state, _ := r.TargetState("it")
-			return fmt.Errorf("%s lacks %q:\n%s\n%+v (%v)", name, text, content, state, state.Problem)
+			return fmt.Errorf("%s lacks %q:\n%s\n%+v (%s)", name, text, content, state, fmt.Sprint(state.Problem))
 		}
 		return nil
 	})

@@ -118,7 +118,7 @@ func (c *controller) handBack(key plan.ClaimKey, object api.Claim, last applier.
 		patient, cancel := context.WithTimeout(ctx, handBackPatience)
 		defer cancel()
 		if err := c.insist(patient, key, t, held.HandBack); err != nil && ctx.Err() == nil {
-			c.log.Error("gave up handing an applier back", "claim", key.NamespacedName.String(), "applier", held.String())
+			c.log.Error("gave up handing an applier back", "claim", key.String(), "applier", held.String())
 			c.events.Eventf(object, nil, corev1.EventTypeWarning, "HandBackFailed", "HandBack", "%s is still held; %s", held, applier.ByHand)
 		}
 		_ = c.insist(ctx, key, t, func(ctx context.Context) error { return c.setFinalizer(ctx, object, controllerutil.RemoveFinalizer) })

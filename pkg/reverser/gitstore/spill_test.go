@@ -13,7 +13,7 @@ func TestCompactionKeepsWhatTheTipIsMadeOf(t *testing.T) {
 	var err error
 	r.objects.spill, err = newSpill(r.objects.dir)
 	check(err)
-	defer r.objects.release()
+	defer func() { _ = r.objects.release() }()
 	var tip Hash
 	for _, edit := range []Edit{{"a/kept", []byte("kept")}, {"b/edited", []byte("old")}, {"b/edited", []byte("new")}} {
 		tip, err = r.Stage(Commit{Parent: tip, Edits: []Edit{edit}})

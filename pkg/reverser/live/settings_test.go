@@ -30,7 +30,7 @@ func TestTargetsThatCannotRunAreRefused(t *testing.T) {
 		{Target{Recipients: []string{"age1typo"}}, InvalidConfig, "not an age public key"},
 		{Target{Prune: "always"}, InvalidConfig, "Never, OnEvent or Always"},
 		{Target{Messages: Messages{Request: "{{.Count}}"}}, InvalidConfig, "must print {{.RequestMessage}}"},
-		{message("{{.Autor}}"), InvalidConfig, "Autor"},
+		{message("{{.Writer}}"), InvalidConfig, "Writer"},
 		{message("{{if}}"), InvalidConfig, "liveTemplate"},
 		{message(" "), InvalidConfig, "prints nothing"},
 		{message("{{range 99999999999}}{{end}}x"), InvalidConfig, "range takes only"},

@@ -12,10 +12,9 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 )
 
-const (
-	besideKustomization manifest.Template = "{name}{sensitiveSuffix}"
-	newKustomization                      = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n"
-)
+const besideKustomization manifest.Template = "{name}{sensitiveSuffix}"
+
+const newKustomization = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n"
 
 var typePattern = regexp.MustCompile(`^([a-z0-9.-]+/)?v[a-z0-9]+/[a-z0-9-]+$`)
 

@@ -187,8 +187,8 @@ spec:
                 description: The latest apply.
                 properties:
                   appliedRevision:
-                    description: The commit that the applier reports, which may be
-                      a later one.
+                    description: The last commit that the applier reported as applied,
+                      which may be a later one.
                     type: string
                   commit:
                     description: The commit that was asked for.

@@ -19,8 +19,7 @@ import (
 const ageSuffix = ".agekey"
 
 // AgeRecipients returns the public half of each key in a target's Secret.
-//
-//nolint:staticcheck // Keys that are not post-quantum are deprecated, and are the ones that Flux and sops read.
+// The keys are X25519, which is what Flux and sops read.
 func (r Reader) AgeRecipients(ctx context.Context, target *api.GitTarget) (recipients []string, err error) {
 	encryption := target.Spec.Encryption
 	name := encryption.SecretRef.From(target.Namespace)

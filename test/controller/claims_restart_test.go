@@ -101,3 +101,28 @@ func TestClaimsOutlastTheController(t *testing.T) {
 		}
 	}
 }
+
+func TestAHandBackWaitsForAnotherClustersProvider(t *testing.T) {
+	t.Parallel()
+	home, away := newClaimsCluster(t, applier.AccessFlux), newClaimsCluster(t, applier.AccessFlux)
+	x := home.newTenant(t, "far")
+	s := openShop(away.newTenant(t, "far"), flux())
+	x.repo = s.repo
+	provide := func() {
+		x.create(kubeProvider, named("away"), grantClaims, `spec: {inCluster: null, secretRef: {name: away}}`)
+	}
+	stop := home.run(t)
+	x.secret("away", "value="+kubeconfig(t, away.account, nil))
+	provide()
+	x.create(s.claim, `spec: {kubeProviderRef: {name: away}}`)
+	x.mirror(`GitTarget spec: {kubeProviderRef: {name: away}, applierClaimRef: {kind: FluxClaim, name: shop}}`)
+	x.shows(s.claimRef, api.InControl, api.ReasonSuspended)
+
+	stop()
+	x.delete("KubeProvider/away")
+	x.delete(s.claimRef)
+	home.run(t)
+	x.shows(s.claimRef, api.InControl, api.ReasonRevoking, "in another cluster")
+	provide()
+	s.isAsFound()
+}

@@ -95,12 +95,7 @@ func (a *Applier) Brief(ctx context.Context, flush func(context.Context) (string
 const briefingStep = 6 * time.Second
 
 // HandBack leaves the applier as it was found. It does nothing to one that the claim does not hold.
-func (a *Applier) HandBack(ctx context.Context) error {
-	_, err := a.handBack(ctx)
-	return err
-}
-
-func (a *Applier) handBack(ctx context.Context) (held bool, err error) {
+func (a *Applier) HandBack(ctx context.Context) (held bool, err error) {
 	err = a.until(ctx, func(read snapshot) (bool, error) {
 		if held = read.GetAnnotations()[HeldByAnnotation] == a.holder; !held {
 			return true, nil

@@ -221,7 +221,11 @@ func (k *Keeper) hold(ctx context.Context, plan Plan) error {
 		return ctx.Err()
 	}
 	_, refused := errors.AsType[*Refusal](err)
-	released := refused && a.HandBack(ctx) == nil
+	released := false
+	if refused {
+		_, err := a.HandBack(ctx)
+		released = err == nil
+	}
 	k.update(func(s *State) {
 		s.Looked, s.HoldErr = true, err
 		switch {

@@ -66,7 +66,7 @@ func Finish(ctx context.Context, config *rest.Config) (stillHeld []string, _ err
 		if c.holds() {
 			a := For(c, client)
 			a.Brief(ctx, nil, func(string) bool { return true })
-			held, handErr := a.handBack(ctx)
+			held, handErr := a.HandBack(ctx)
 			if err = errors.Join(err, handErr); handErr != nil {
 				continue
 			}

@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -25,7 +26,7 @@ const handBackPatience = 10 * time.Minute
 // which serves only a hand-back: that touches nothing but what names the claim as its holder.
 func (c *controller) applierOf(claim *plan.Claim) *applier.Applier {
 	config := c.options.Config
-	if claim.Provider != nil && claim.Provider.Usable() {
+	if claim.Reachable() {
 		config = claim.Provider.Access.Config
 	}
 	// Each of these configurations has made a client before.
@@ -106,9 +107,9 @@ func (c *controller) flushTargets(ctx context.Context, targets []*plan.GitTarget
 	return commit, nil
 }
 
-func (c *controller) handBack(key plan.ClaimKey, object api.Claim, last applier.Plan) {
+func (c *controller) handBack(key plan.ClaimKey, object api.Claim, last applier.Plan, blind bool) {
 	held := last.Applier
-	t := &tenure{object: object, applier: held}
+	t := &tenure{object: object, applier: held, blind: blind}
 	// Without its gates, the last push would undo commits that are not applied yet.
 	if holding := c.claims.tenures[key]; holding != nil {
 		t.gates = holding.gates
@@ -117,7 +118,14 @@ func (c *controller) handBack(key plan.ClaimKey, object api.Claim, last applier.
 		held.Brief(ctx, last.Flush, last.MayUse)
 		patient, cancel := context.WithTimeout(ctx, handBackPatience)
 		defer cancel()
-		if err := c.insist(patient, key, t, held.HandBack); err != nil && ctx.Err() == nil {
+		restore := func(ctx context.Context) error {
+			found, err := held.HandBack(ctx)
+			if err == nil && blind && !found {
+				return c.heldElsewhere(ctx, object)
+			}
+			return err
+		}
+		if err := c.insist(patient, key, t, restore); err != nil && ctx.Err() == nil {
 			c.log.Error("gave up handing an applier back", "claim", key.String(), "applier", held.String())
 			c.events.Eventf(object, nil, corev1.EventTypeWarning, "HandBackFailed", "HandBack", "%s is still held; %s", held, applier.ByHand)
 		}
@@ -130,6 +138,26 @@ func (c *controller) handBack(key plan.ClaimKey, object api.Claim, last applier.
 			c.replan()
 		}
 	})
+}
+
+// heldElsewhere fails if the claim still holds an applier. The cache may not know of its last hand-back.
+func (c *controller) heldElsewhere(ctx context.Context, claim api.Claim) error {
+	stored, err := c.readClaim(ctx, claim)
+	if stored != nil && controllerutil.ContainsFinalizer(stored, claim.Terms().Finalizer) && stored.State().PreviousSuspendState != "" {
+		return errors.New("it is in another cluster, and its KubeProvider is gone or not ready; bring that back")
+	}
+	return err
+}
+
+// readClaim returns nil if the claim is gone.
+func (c *controller) readClaim(ctx context.Context, claim api.Claim) (api.Claim, error) {
+	stored := claim.DeepCopyObject().(api.Claim)
+	stored.SetFinalizers(nil)
+	*stored.State() = api.ClaimStatus{}
+	if err := c.direct.Get(ctx, plan.Name(claim), stored); err != nil || stored.GetUID() != claim.GetUID() {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return stored, nil
 }
 
 // insist repeats step until it works, and fails only when ctx ends.
@@ -149,10 +177,9 @@ func (c *controller) insist(ctx context.Context, key plan.ClaimKey, t *tenure, s
 }
 
 func (c *controller) setFinalizer(ctx context.Context, claim api.Claim, change func(client.Object, string) bool) error {
-	stored := claim.DeepCopyObject().(api.Claim)
-	stored.SetFinalizers(nil)
-	if err := c.direct.Get(ctx, plan.Name(claim), stored); err != nil || stored.GetUID() != claim.GetUID() {
-		return client.IgnoreNotFound(err)
+	stored, err := c.readClaim(ctx, claim)
+	if stored == nil {
+		return err
 	}
 	before := stored.DeepCopyObject().(api.Claim)
 	if !change(stored, claim.Terms().Finalizer) {

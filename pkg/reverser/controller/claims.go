@@ -31,6 +31,8 @@ type tenure struct {
 	// terms changes when the keeper's plan does.
 	terms string
 	gates map[types.UID]*gate
+	// blind says that a hand-back has no provider, and can only try the controller's own cluster.
+	blind bool
 	// trouble is why a hand-back has not ended, or the finalizer is not set yet.
 	trouble error
 }
@@ -50,7 +52,7 @@ func (c *controller) followClaims(p *plan.Plan) {
 	for key, t := range c.claims.tenures {
 		claim := p.Claims[key]
 		if t.keeper != nil && (claim == nil || claim.Object.GetUID() != t.object.GetUID()) {
-			c.handBack(key, t.object, t.keeper.Plan())
+			c.handBack(key, t.object, t.keeper.Plan(), false)
 		}
 	}
 	for key, claim := range p.Claims {
@@ -64,9 +66,9 @@ func (c *controller) followClaims(p *plan.Plan) {
 		case claim.Wanted() && (claim.Mirrors() || claim.Marked()):
 			c.hold(key, claim)
 		case holds:
-			c.handBack(key, claim.Object, t.keeper.Plan())
-		case t == nil && claim.Marked():
-			c.handBack(key, claim.Object, c.planOf(claim))
+			c.handBack(key, claim.Object, t.keeper.Plan(), false)
+		case t == nil && claim.Marked(), t != nil && t.blind && claim.Reachable():
+			c.handBack(key, claim.Object, c.planOf(claim), !claim.Reachable())
 		}
 		c.reportAgain(key.Kind, key.NamespacedName)
 	}

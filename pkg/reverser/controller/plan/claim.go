@@ -46,6 +46,9 @@ func (c *Claim) Targets() []*GitTarget {
 	})
 }
 
+// Reachable says that its provider can be used, whatever the grants.
+func (c *Claim) Reachable() bool { return c.Provider != nil && c.Provider.Usable() }
+
 // Marked says that the claim has its finalizer, so its applier may be held.
 func (c *Claim) Marked() bool {
 	return slices.Contains(c.Object.GetFinalizers(), c.Object.Terms().Finalizer)

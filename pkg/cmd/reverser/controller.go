@@ -48,7 +48,7 @@ which holds its Lease (default: gitops-reverser). It serves every namespace.`,
 			options.Log.Info("starting", "cluster", options.Config.Host)
 			if os.Getenv("GOGC") == "" {
 				// Most of the heap is the watched objects, and the default would double it.
-				debug.SetGCPercent(50)
+				debug.SetGCPercent(30)
 			}
 			return controller.Run(cmd.Context(), options)
 		},

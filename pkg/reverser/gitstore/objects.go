@@ -24,6 +24,8 @@ type objects struct {
 	dir     string
 	storage *filesystem.Storage
 	trees   map[Hash][]object.TreeEntry
+	// cached counts the entries in trees.
+	cached int
 	// staged are the objects that wait for a push. It and spill may be nil.
 	staged *pack
 	spill  *spill

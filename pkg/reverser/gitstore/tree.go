@@ -12,8 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// mostCachedTrees bounds what a long watch remembers of earlier commits.
-const mostCachedTrees = 1 << 12
+// mostCachedEntries bounds what a long watch remembers of earlier commits' trees.
+const mostCachedEntries = 1 << 14
 
 // File is an entry of a commit that is not a folder.
 type File struct {
@@ -101,10 +101,10 @@ func (o *objects) tree(hash Hash) ([]object.TreeEntry, error) {
 }
 
 func (o *objects) remember(hash Hash, entries []object.TreeEntry) {
-	if o.trees == nil || len(o.trees) >= mostCachedTrees {
-		o.trees = map[Hash][]object.TreeEntry{}
+	if o.trees == nil || o.cached >= mostCachedEntries {
+		o.trees, o.cached = map[Hash][]object.TreeEntry{}, 0
 	}
-	o.trees[hash] = entries
+	o.trees[hash], o.cached = entries, o.cached+len(entries)+1
 }
 
 // edit adds to p the tree that base becomes, or returns zero if it is empty.
@@ -159,7 +159,6 @@ func (o *objects) edit(p *pack, base Hash, edits []Edit, depth int) (Hash, error
 		content = append(append(append(content, entry.Name...), 0), entry.Hash[:]...)
 	}
 	hash := p.add(plumbing.TreeObject, content)
-	delete(o.trees, base)
 	o.remember(hash, entries)
 	return hash, nil
 }

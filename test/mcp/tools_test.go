@@ -159,9 +159,18 @@ func listsAndCalls(t *testing.T, w *world) {
 func lifecycle(_ *testing.T, w *world) {
 	server := sdk.NewServer(&sdk.Implementation{Name: "changing"}, nil)
 	addTool(server, "before", mirror)
-	running := w.listen(streamable(server))
+	// These restarts are faster than a client sees a kept connection end, and a
+	// call that is lost on one is rightly not repeated.
+	fresh := func() http.Handler {
+		handler := streamable(server)
+		return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			out.Header().Set("Connection", "close")
+			handler.ServeHTTP(out, r)
+		})
+	}
+	running := w.listen(fresh())
 	restart := func() {
-		again := httptest.NewUnstartedServer(streamable(server))
+		again := httptest.NewUnstartedServer(fresh())
 		w.Must(again.Listener.Close())
 		var err error
 		again.Listener, err = net.Listen("tcp", running.Listener.Addr().String())

@@ -3,6 +3,8 @@
 package authors_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -147,10 +149,19 @@ func giteaDeliveries(t *testing.T, lab *labtest.Lab, leader, standby string) {
 	gitea.Post("/user/repos", `{"name": "state", "private": true, "default_branch": "main"}`)
 	m := stage.NewMirror(t, lab.Config(), "hooked", stage.Options{More: hookSecret, Git: &gitserver.Server{URL: gitea.URL + "/pusher/state.git", Dir: filepath.Join(gitea.Repositories, "pusher", "state.git")}})
 	for _, hook := range []struct {
-		kind            api.ReceiverType
-		format, replica string
-	}{{api.ReceiverGitea, "json", leader}, {api.ReceiverGitHub, "form", standby}} {
+		kind                            api.ReceiverType
+		format, replica, header, prefix string
+	}{{api.ReceiverGitea, "json", leader, "X-Gitea-Signature", ""}, {api.ReceiverGitHub, "form", standby, "X-Hub-Signature-256", "sha256="}} {
 		path := receiverOf(m, hook.kind, api.ReasonSucceeded)
+		// The status is the leader's. A standby reads the token by itself, and Gitea delivers only once.
+		signature := hmac.New(sha256.New, []byte(hookToken))
+		signature.Write([]byte("{}"))
+		harness.Eventually(t, func() error {
+			if code, _ := post(t, "http://"+hook.replica+path, "{}", hook.header, fmt.Sprintf("%s%x", hook.prefix, signature.Sum(nil))); code == http.StatusNotFound {
+				return fmt.Errorf("%s does not have the route", hook.replica)
+			}
+			return nil
+		})
 		gitea.Post("/repos/pusher/state/hooks", fmt.Sprintf(`{"type": "gitea", "active": true, "events": ["push"],
 			"config": {"url": "http://%s%s", "content_type": %q, "secret": %q}}`, hook.replica, path, hook.format, hookToken))
 		awaitTip(m, pushOwn(sh, m, strings.Replace(m.Git.URL, "://", "://pusher:pusher-password@", 1)))

@@ -4,13 +4,9 @@ package identity_test
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/tls"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/agentlab/agentlab/test/harness"
+	"github.com/agentlab/agentlab/test/harness/chromium"
 )
 
 // Set AGENTLAB_SCREENSHOT to a path to keep a picture of the page.
@@ -27,23 +24,9 @@ func TestTheLoginPageWorksInChromium(t *testing.T) {
 	sh := up(t, "")
 	address, finish := startLogin(t, sh, "kubectl agentlab login --no-browser")
 
-	program, err := exec.LookPath("chromium")
+	ca, err := os.ReadFile(sh.Lab().Folder.CA())
 	harness.Must(t, err)
-	serving, err := tls.LoadX509KeyPair(sh.Lab().Folder.Serving(), sh.Lab().Folder.Serving())
-	harness.Must(t, err)
-	pin := sha256.Sum256(serving.Leaf.RawSubjectPublicKeyInfo)
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(program),
-		chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-quic", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(pin[:])))...)
-	defer cancel()
-	ctx, cancel = chromedp.NewContext(ctx)
+	ctx, cancel := context.WithTimeout(chromium.Start(t, sh.Lab().IssuerURL(), ca), 3*time.Minute)
 	defer cancel()
 
 	harness.Must(t, chromedp.Do(ctx,

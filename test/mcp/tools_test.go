@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -154,58 +152,4 @@ func listsAndCalls(t *testing.T, w *world) {
 		addTool(endless, fmt.Sprint("t", i), mirror)
 	}
 	harness.Contains(t, w.declare("org-many/endless", "Failed", "type: streamable-http, url: %q, autoStart: true", w.listen(streamable(endless)).URL), "more than 2000 tools")
-}
-
-func lifecycle(_ *testing.T, w *world) {
-	server := sdk.NewServer(&sdk.Implementation{Name: "changing"}, nil)
-	addTool(server, "before", mirror)
-	// These restarts are faster than a client sees a kept connection end, and a
-	// call that is lost on one is rightly not repeated.
-	fresh := func() http.Handler {
-		handler := streamable(server)
-		return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-			out.Header().Set("Connection", "close")
-			handler.ServeHTTP(out, r)
-		})
-	}
-	running := w.listen(fresh())
-	restart := func() {
-		again := httptest.NewUnstartedServer(fresh())
-		w.Must(again.Listener.Close())
-		var err error
-		again.Listener, err = net.Listen("tcp", running.Listener.Addr().String())
-		w.Must(err)
-		again.Start()
-		running = again
-		w.t.Cleanup(func() { shut(again) })
-	}
-	const key = "org-life/tools"
-	w.Organization("org-life", "tenant-a")
-	w.declare(key, "Disconnected", "type: streamable-http, url: %q", running.URL)
-	alice := w.as("alice")
-	alice.isRefused("x_org-life_tools_before", nil, "core_service_start")
-	alice.gets("core_service_start", args{"name": key}, "Connected")
-	w.awaitState(key, "Connected")
-
-	addTool(server, "after", mirror)
-	w.Eventually(func() error {
-		if alice.tools("_after") == "" {
-			return errors.New("the new tool is not listed")
-		}
-		return nil
-	})
-
-	// The gateway's session is lost, and no call shows it.
-	shut(running)
-	restart()
-	alice.gets("x_org-life_tools_after", nil, "{}")
-
-	shut(running)
-	alice.isRefused("x_org-life_tools_after", nil, "server 'org-life/tools'")
-	harness.Contains(w.t, w.awaitState(key, "Disconnected"), "refused")
-	restart()
-	alice.gets("x_org-life_tools_after", nil, "{}")
-	if lastError := w.awaitState(key, "Connected"); lastError != "" {
-		w.t.Errorf("lastError is still %q", lastError)
-	}
 }

@@ -92,10 +92,10 @@ func New(options Options) (*Service, error) {
 	}
 	s.resolver = definition.Resolver{Get: s.read, PlatformNamespace: s.PlatformNamespace, Gateway: s.Gateway}
 
-	ways := newWays(s.Guard, s.CA)
+	outside, trusted := transports(s.Guard, s.CA)
 	s.turns = newTurns(s, turn.Runner{
-		Secrets: core, Outside: ways.of,
-		Scripted: turn.Route{URL: s.ScriptedModel, Transport: ways.trusted}, Gateway: turn.Route{URL: s.Gateway, Transport: ways.trusted},
+		Secrets: core, Outside: outside,
+		Scripted: turn.Route{URL: s.ScriptedModel, Transport: trusted}, Gateway: turn.Route{URL: s.Gateway, Transport: trusted},
 	})
 	s.grpc = grpc.NewServer(door.GRPC(s.Policy), grpc.MaxRecvMsgSize(mostRequest))
 	wire.RegisterAgentServiceServer(s.grpc, agentService{Service: s})

@@ -105,7 +105,6 @@ func TestTheTransportJudgesWhereANameOrARedirectLeads(t *testing.T) {
 		Offered:  map[string]string{alias: internal.Listener.Addr().String()},
 	}
 	get := func(transport *http.Transport, url string) error {
-		defer transport.CloseIdleConnections()
 		response, err := (&http.Client{Transport: transport}).Get(url)
 		if err != nil {
 			return err

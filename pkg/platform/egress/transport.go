@@ -12,8 +12,7 @@ import (
 )
 
 // Transport connects only where the namespace's tenant may, and never through a
-// proxy, which would hide the address. It is for that namespace alone, since it
-// keeps its connections. roots may be nil.
+// proxy, which would hide the address. roots may be nil.
 func (g Guard) Transport(namespace string, roots *x509.CertPool) *http.Transport {
 	return g.transport(roots, func(host string, address netip.AddrPort) error { return g.Check(namespace, host, address) })
 }
@@ -47,8 +46,9 @@ func (g Guard) transport(roots *x509.CertPool, check func(host string, address n
 		TLSClientConfig:        &tls.Config{RootCAs: roots},
 		TLSHandshakeTimeout:    30 * time.Second,
 		ForceAttemptHTTP2:      true,
-		IdleConnTimeout:        time.Minute,
-		MaxIdleConnsPerHost:    8,
 		MaxResponseHeaderBytes: 1 << 20,
+		// A server may close a kept connection just as a request sets out on it. That
+		// looks the same as a crash during the request, so a tool call could not be repeated.
+		DisableKeepAlives: true,
 	}
 }

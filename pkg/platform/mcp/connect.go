@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -67,6 +68,15 @@ func allowedProgram(folder, command string) (string, error) {
 	return link, nil
 }
 
+type deliveryKey struct{}
+
+// trackDelivery tells whether the server may have acted on a request made with
+// the returned context. It has not if none was sent, or if it answered 404.
+func trackDelivery(ctx context.Context) (context.Context, *atomic.Bool) {
+	delivered := new(atomic.Bool)
+	return context.WithValue(ctx, deliveryKey{}, delivered), delivered
+}
+
 // RoundTrip sends a request to the server with the headers that are due to it.
 // Nothing of the caller's own request gets here.
 func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -88,6 +98,9 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := l.server.transport.RoundTrip(request)
+	if delivered, ok := request.Context().Value(deliveryKey{}).(*atomic.Bool); ok && (err != nil || response.StatusCode != http.StatusNotFound) {
+		delivered.Store(true)
+	}
 	if err != nil {
 		return nil, err
 	}

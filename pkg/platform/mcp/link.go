@@ -97,7 +97,6 @@ func (l *link) keep() {
 		if session := l.state.Load().session; session != nil {
 			_ = session.Close()
 		}
-		l.server.hangUp()
 	}()
 	for asked, pause := l.tried, shortestPause; ; {
 		state := l.look()
@@ -195,6 +194,7 @@ func (l *link) call(ctx context.Context, tool string, arguments map[string]json.
 	ctx, cancel := context.WithTimeout(ctx, l.server.spec.timeout())
 	defer cancel()
 	defer context.AfterFunc(l.life, cancel)()
+	ctx, delivered := trackDelivery(ctx)
 	params := &sdk.CallToolParams{Name: strings.TrimPrefix(tool, l.server.prefix())}
 	if arguments != nil {
 		params.Arguments = arguments
@@ -207,8 +207,9 @@ func (l *link) call(ctx context.Context, tool string, arguments map[string]json.
 		return state.session.CallTool(ctx, params)
 	}
 	result, err := attempt()
-	// Only then is it certain that the tool did not run.
-	if errors.Is(err, sdk.ErrSessionMissing) {
+	// A lost session also ends the calls that are under way, whose tools have run.
+	lost := errors.Is(err, sdk.ErrSessionMissing) || errors.Is(err, sdk.ErrConnectionClosed)
+	if lost && l.server.spec.Type != typeStdio && !delivered.Load() {
 		l.refresh(ctx)
 		result, err = attempt()
 	}

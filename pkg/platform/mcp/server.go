@@ -43,18 +43,12 @@ func (g *Gateway) newServer(ctx context.Context, d *declaration, refusal error, 
 	if s.transport = s.trusted; !d.ofPlatform() {
 		s.transport = g.options.Guard.Transport(d.namespace, g.options.Roots)
 	}
-	context.AfterFunc(s.life, s.hangUp)
 	if as := d.spec.Auth.AuthorizationServer; as != nil {
 		s.issuer = as.Issuer
 	} else if earlier != nil && earlier.spec.URL == d.spec.URL {
 		s.issuer = earlier.realm().issuer
 	}
 	return s
-}
-
-func (s *server) hangUp() {
-	s.transport.CloseIdleConnections()
-	s.trusted.CloseIdleConnections()
 }
 
 func (s *server) isPersonal() bool { return s.spec.Auth.signsIn() || s.spec.Auth.passesIdentity() }

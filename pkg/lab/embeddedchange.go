@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agentlab/agentlab/internal/program"
 	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/config"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
@@ -65,7 +66,7 @@ func (e *embeddedChanger) startServer(ctx context.Context) error {
 
 func (e *embeddedChanger) spawn() error {
 	lab := e.lab
-	program, err := embedded.FindProgram(embedded.ServerName, e.options.Plugin)
+	server, err := program.Find(embedded.ServerName, e.options.Plugin)
 	if err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func (e *embeddedChanger) spawn() error {
 		return err
 	}
 	spec := embedded.Spec{Lab: lab.Folder, Dex: lab.dexConfig(), Tethered: e.options.Throwaway, AuditLog: e.options.AuditLog}
-	e.server, err = embedded.Start(program, spec, apiServer, dex)
+	e.server, err = embedded.Start(server, spec, apiServer, dex)
 	return err
 }
 

@@ -7,27 +7,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 	"github.com/agentlab/agentlab/pkg/lab/loopback"
 )
-
-// FindProgram looks for one of agentlab's programs beside the plugin, through
-// any symbolic link such as Krew's, and then on PATH.
-func FindProgram(name, plugin string) (string, error) {
-	if target, err := filepath.EvalSymlinks(plugin); err == nil {
-		if path, err := exec.LookPath(filepath.Join(filepath.Dir(target), name)); err == nil {
-			return path, nil
-		}
-	}
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return "", fmt.Errorf("%s is neither beside %s nor on PATH; install them together, as 'go install ./cmd/...' does", name, plugin)
-	}
-	return path, nil
-}
 
 // Started is a server that this process started.
 type Started struct {

@@ -12,9 +12,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
+	"github.com/agentlab/agentlab/internal/program"
 	"github.com/agentlab/agentlab/pkg/authconfig/spec"
 	"github.com/agentlab/agentlab/pkg/cmd/internal/cli"
 )
@@ -55,7 +55,7 @@ type Request struct {
 
 // Run has the job's result printed to out. A refused request is cli.ErrFound.
 func (j Job) Run(ctx context.Context, out io.Writer) error {
-	program, err := findProgram()
+	services, err := findProgram()
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (j Job) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	var complaint strings.Builder
-	command := exec.CommandContext(ctx, program, Command)
+	command := exec.CommandContext(ctx, services, Command)
 	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(input), out, &complaint
 	err = command.Run()
 	switch {
@@ -75,22 +75,14 @@ func (j Job) Run(ctx context.Context, out io.Writer) error {
 	case command.ProcessState.ExitCode() == 1:
 		return cli.ErrFound
 	default:
-		return fmt.Errorf("running %s: %w", program, err)
+		return fmt.Errorf("running %s: %w", services, err)
 	}
 }
 
-// findProgram looks beside this executable, through Krew's link, and on PATH.
 func findProgram() (string, error) {
-	if self, err := os.Executable(); err == nil {
-		if self, err = filepath.EvalSymlinks(self); err == nil {
-			if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), Program)); err == nil {
-				return beside, nil
-			}
-		}
-	}
-	program, err := exec.LookPath(Program)
+	self, err := os.Executable()
 	if err != nil {
-		return "", fmt.Errorf("this command needs %s, beside the plugin or on PATH; it comes from the same build as the plugin", Program)
+		return "", err
 	}
-	return program, nil
+	return program.Find(Program, self)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentlab/agentlab/pkg/access"
+	"github.com/agentlab/agentlab/pkg/access/rbac"
 	"github.com/agentlab/agentlab/pkg/access/survey"
 	"github.com/agentlab/agentlab/pkg/check"
 )
@@ -24,6 +25,9 @@ type Discovery struct {
 	Shared []string
 	// Except names the subjects who are not checked.
 	Except []string
+	// Addons are the ServiceAccounts of a lab's add-ons, which work across tenants.
+	// They are not checked, unless Shared names them.
+	Addons []rbac.Subject
 }
 
 // Discover checks that no member of a tenant reaches into another.
@@ -41,7 +45,7 @@ func Discover(ctx context.Context, start time.Time, cluster *survey.Cluster, d D
 	if err != nil {
 		return check.Report{}, err
 	}
-	members, err := d.members(policy, tenants, cluster.LabUsers())
+	members, addons, err := d.members(policy, tenants, cluster.LabUsers())
 	if err != nil {
 		return check.Report{}, err
 	}
@@ -80,6 +84,9 @@ func Discover(ctx context.Context, start time.Time, cluster *survey.Cluster, d D
 	notes := []string{fmt.Sprintf("found %d tenants by the label %s, and %d members; a User is checked without their groups, which only their sign-in knows", len(names), label, len(members))}
 	if len(d.Except) > 0 {
 		notes = append(notes, "not checked: "+strings.Join(d.Except, ", "))
+	}
+	if len(addons) > 0 {
+		notes = append(notes, "not checked, as the lab's own add-ons: "+strings.Join(addons, ", "))
 	}
 	if incomplete.Load() {
 		notes = append(notes, "another authorizer has a say beside RBAC and cannot list its rules, so it was asked only about the main verbs of each kind")

@@ -37,7 +37,8 @@ func (m *member) closed(tenants access.Tenants) []string {
 
 // members are whom a tenant's RoleBindings name, its own ServiceAccounts that any
 // binding names, and the default one, which has what all ServiceAccounts have.
-func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants, people []access.User) (members []*member, err error) {
+// It also names the add-ons' ServiceAccounts that it left out.
+func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants, people []access.User) (members []*member, addons []string, err error) {
 	subjects := policy.Subjects()
 	for namespace := range tenants {
 		if account := rbac.ServiceAccount(namespace, "default"); len(policy.Naming(account)) == 0 {
@@ -75,17 +76,22 @@ func (d Discovery) members(policy *rbac.Policy, tenants access.Tenants, people [
 				m.tenants = append(m.tenants, policy.TenantsOf(person, tenants)...)
 			}
 		}
-		if m.tenants = slices.Compact(slices.Sorted(slices.Values(m.tenants))); !named(d.Except) {
+		m.tenants = slices.Compact(slices.Sorted(slices.Values(m.tenants)))
+		switch {
+		case named(d.Except):
+		case slices.Contains(d.Addons, subject) && !m.shared:
+			addons = append(addons, subject.FullName())
+		default:
 			members = append(members, m)
 		}
 	}
 	for _, name := range slices.Concat(d.Shared, d.Except) {
 		if !found[name] {
-			return nil, suggest.Unknown("member", name, slices.Collect(maps.Keys(found)))
+			return nil, nil, suggest.Unknown("member", name, slices.Collect(maps.Keys(found)))
 		}
 	}
 	if len(members) == 0 {
-		return nil, errors.New("no member is left to check")
+		return nil, nil, errors.New("no member is left to check")
 	}
-	return members, nil
+	return members, addons, nil
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentlab/agentlab/pkg/access/rbac"
 	"github.com/agentlab/agentlab/pkg/access/survey"
 	"github.com/agentlab/agentlab/pkg/check"
 	"github.com/agentlab/agentlab/pkg/cmd/agentlab/internal/target"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/tenancy"
 )
 
@@ -25,7 +27,8 @@ With the platform add-on it goes on to prove the agents service, the MCP gateway
 Those stages make objects of their own, and remove them.
 
 With --discover it needs no lab: it finds a cluster's tenants by their label and their members
-by their RoleBindings, and impersonates each member in every other tenant.`,
+by their RoleBindings, and impersonates each member in every other tenant. On a lab, it leaves
+out the ServiceAccounts of the add-ons, and names them.`,
 		Example: `  kubectl agentlab up --tenants
   kubectl agentlab tenants-test
   kubectl agentlab tenants-test --discover --context production --label capsule.clastix.io/tenant`,
@@ -49,6 +52,7 @@ by their RoleBindings, and impersonates each member in every other tenant.`,
 		flags.tenants = flags.tenants || flags.ephemeral && !*discover
 		return flags.run(cmd.Context(), io, func(ctx context.Context, start time.Time, t *target.Target, cluster *survey.Cluster) (check.Report, error) {
 			if *discover {
+				discovery.Addons = addonAccounts(t)
 				return tenancy.Discover(ctx, start, cluster, discovery)
 			}
 			report, err := proveTenants(ctx, start, cluster)
@@ -62,6 +66,17 @@ by their RoleBindings, and impersonates each member in every other tenant.`,
 		})
 	}
 	return cmd
+}
+
+// addonAccounts is empty on another cluster, also where a lab's people sign in.
+func addonAccounts(t *target.Target) (accounts []rbac.Subject) {
+	if t.Lab == nil {
+		return nil
+	}
+	for _, service := range addon.Services(t.Lab.Config.Addons...) {
+		accounts = append(accounts, rbac.ServiceAccount(service.Namespace, service.ServiceAccount))
+	}
+	return accounts
 }
 
 func proveTenants(ctx context.Context, start time.Time, cluster *survey.Cluster) (report check.Report, err error) {

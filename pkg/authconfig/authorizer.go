@@ -18,22 +18,22 @@ type authorizer interface {
 	inputs() []keyField
 }
 
-func compileAuthorizers(modules []Module, depth int) ([]labelled[authorizer], error) {
+func (c *compilation) authorizers(modules []Module, depth int) ([]labelled[authorizer], error) {
 	return compileAll("authorizer", modules, func(module Module) (authorizer, error) {
 		switch module.Type {
 		case "rbac":
 			return newRBAC(module)
 		case "cel":
-			return newCEL(module)
+			return newCEL(module, &c.celCost)
 		case "composite":
-			return newComposite(module, depth+1)
+			return c.composite(module, depth+1)
 		default:
 			return nil, unimplementedType(module, "rbac, cel and composite")
 		}
 	})
 }
 
-func newComposite(module Module, depth int) (authorizer, error) {
+func (c *compilation) composite(module Module, depth int) (authorizer, error) {
 	if depth > maxNesting {
 		return nil, fmt.Errorf("composites nest at most %d deep", maxNesting)
 	}
@@ -46,10 +46,10 @@ func newComposite(module Module, depth int) (authorizer, error) {
 	}
 	switch {
 	case len(settings.AnyOf) > 0 && settings.AllOf == nil:
-		children, err := compileAuthorizers(settings.AnyOf, depth)
+		children, err := c.authorizers(settings.AnyOf, depth)
 		return anyOf(children), err
 	case len(settings.AllOf) > 0 && settings.AnyOf == nil:
-		children, err := compileAuthorizers(settings.AllOf, depth)
+		children, err := c.authorizers(settings.AllOf, depth)
 		return allOf(children), err
 	default:
 		return nil, errors.New("list at least one module under anyOf or allOf, and not both")

@@ -20,7 +20,7 @@ func (c *counted) authorize(ctx context.Context, request *canonicalRequest, iden
 
 // asker's result reports whether the cache had the verdict on some headers.
 func asker(t *testing.T, settings Cache) func(Headers) bool {
-	rule, err := compileCEL(`request.headers["verdict"] == "allow"`)
+	rule, err := compileCEL(`request.headers["verdict"] == "allow"`, &celMeter{limit: celCompileLimit})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +31,8 @@ func asker(t *testing.T, settings Cache) func(Headers) bool {
 	}
 	return func(headers Headers) bool {
 		before := watched.calls
-		_ = cache.authorize(t.Context(), watched, &canonicalRequest{Request: Request{Headers: headers}}, new(Identity), nil)
+		request, _ := canonical(&Request{Headers: headers})
+		_ = cache.authorize(t.Context(), watched, request, new(Identity), nil)
 		return watched.calls == before
 	}
 }

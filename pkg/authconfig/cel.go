@@ -13,10 +13,6 @@ import (
 	"github.com/google/cel-go/ext"
 )
 
-// celCostLimit stops an evaluation within some tens of milliseconds.
-// Ordinary rules cost under a hundred.
-const celCostLimit = 20_000
-
 // celFields are the members of "identity" and "request". Each is also declared
 // under its dotted name, which CEL prefers: that gives it a type to check, and
 // spares building a map for each request.
@@ -38,7 +34,7 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	object := cel.MapType(cel.StringType, cel.DynType)
 	options := []cel.EnvOption{
 		cel.Variable("identity", object), cel.Variable("request", object), cel.Variable("context", object),
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(),
+		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), limitCopies,
 	}
 	for name, fieldType := range celFields() {
 		options = append(options, cel.Variable(name, fieldType))
@@ -47,13 +43,14 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 })
 
 type celRule struct {
-	program cel.Program
-	reads   []keyField
+	program  cel.Program
+	baseCost int64
+	reads    []keyField
 }
 
 func (r celRule) inputs() []keyField { return r.reads }
 
-func newCEL(module Module) (authorizer, error) {
+func newCEL(module Module, compiling *celMeter) (authorizer, error) {
 	var settings struct {
 		Expression string `json:"expression"`
 	}
@@ -63,31 +60,31 @@ func newCEL(module Module) (authorizer, error) {
 	if strings.TrimSpace(settings.Expression) == "" {
 		return nil, errors.New("expression is required")
 	}
-	rule, err := compileCEL(settings.Expression)
+	rule, err := compileCEL(settings.Expression, compiling)
 	if err != nil {
 		return nil, fmt.Errorf("expression: %w", err)
 	}
 	return rule, nil
 }
 
-func compileCEL(expression string) (authorizer, error) {
+func compileCEL(expression string, compiling *celMeter) (authorizer, error) {
 	env, err := celEnvironment()
 	if err != nil {
 		return nil, err
 	}
-	checked, issues := env.Compile(expression)
-	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, fmt.Errorf("line %d, column %d: %s", first.Location.Line(), first.Location.Column()+1, first.Message)
-	}
-	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
-		return nil, fmt.Errorf("its result is %s, not bool", result)
-	}
-	if err := checkCELFields(checked.NativeRep()); err != nil {
+	checked, err := checkCEL(env, expression, compiling)
+	if err != nil {
 		return nil, err
 	}
-	program, err := env.Program(checked, cel.CostLimit(celCostLimit), cel.EvalOptions(cel.OptOptimize))
-	return celRule{program: program, reads: celInputs(checked.NativeRep())}, err
+	if result := checked.GetType(checked.Expr().ID()); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("its result is %s, not bool", result)
+	}
+	if err := checkCELFields(checked); err != nil {
+		return nil, err
+	}
+	rule := celRule{reads: celInputs(checked)}
+	rule.program, rule.baseCost, err = planCEL(env, checked, compiling)
+	return rule, err
 }
 
 // checkCELFields finds a misspelt field now, and not at each request.
@@ -104,10 +101,13 @@ func checkCELFields(checked *ast.AST) error {
 }
 
 func (r celRule) authorize(_ context.Context, request *canonicalRequest, identity *Identity, _ *trace) error {
+	if err := request.celCost.charge(r.baseCost); err != nil {
+		return unavailable("the expression failed: %w", err)
+	}
 	result, _, err := r.program.Eval(&celVariables{request: request, identity: identity})
 	switch {
 	case err != nil:
-		return unavailable("the expression failed: %w", err)
+		return unavailable("the expression failed: %.500v", err)
 	case result == types.True:
 		return nil
 	case result == types.False:
@@ -127,6 +127,8 @@ func (*celVariables) Parent() cel.Activation { return nil }
 
 func (v *celVariables) ResolveName(name string) (any, bool) {
 	switch name {
+	case celMeterName:
+		return &v.request.celCost, true
 	case "identity.subject":
 		return v.identity.Subject, true
 	case "identity.source":

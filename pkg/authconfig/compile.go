@@ -41,8 +41,9 @@ type Compiler struct {
 // compilation is one run of a Compiler.
 type compilation struct {
 	Compiler
-	ctx    context.Context
-	engine *Engine
+	ctx     context.Context
+	engine  *Engine
+	celCost celMeter
 }
 
 // Compile is as the function of that name.
@@ -61,7 +62,7 @@ func (c Compiler) Compile(ctx context.Context, cfg *AuthConfig) (*Engine, error)
 	}
 	c.Previous = cmp.Or(c.Previous, new(Engine))
 	e := &Engine{keySets: map[keySource]*keySet{}, keyStores: map[keyStoreID]*hashedKeys{}}
-	run := &compilation{Compiler: c, ctx: ctx, engine: e}
+	run := &compilation{Compiler: c, ctx: ctx, engine: e, celCost: celMeter{limit: celCompileLimit}}
 
 	var err error
 	if e.shadowUntil, err = shadowExpiry(cfg); err != nil {
@@ -79,7 +80,7 @@ func (c Compiler) Compile(ctx context.Context, cfg *AuthConfig) (*Engine, error)
 	if e.identifiers, err = compileAll("identifier", cfg.Identifiers, run.identifier); err != nil {
 		return nil, err
 	}
-	if e.authorizers, err = compileAuthorizers(cfg.Authorizers, 0); err != nil {
+	if e.authorizers, err = run.authorizers(cfg.Authorizers, 0); err != nil {
 		return nil, err
 	}
 	if e.verdicts, err = newVerdictCache(cfg.Cache, e.authorizers); err != nil {

@@ -62,10 +62,11 @@ type canonicalRequest struct {
 	port, query string
 	// otherPaths are what some backends would take Path for.
 	otherPaths []string
+	celCost    celMeter
 }
 
 func canonical(request *Request) (*canonicalRequest, error) {
-	c := &canonicalRequest{Request: *request}
+	c := &canonicalRequest{Request: *request, celCost: celMeter{limit: celRequestLimit}}
 	c.Method = strings.ToUpper(c.Method)
 	var err error
 	if c.Host, c.port, err = splitHost(c.Host); err != nil {

@@ -1,0 +1,76 @@
+package authconfig
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"pgregory.net/rapid"
+)
+
+func TestMeteringChangesNoResult(t *testing.T) {
+	// Each form is an expression in which $S is a string, $L a list and $B a bool. The first three have no such parts.
+	forms := map[byte][]string{
+		'S': {
+			`"a"`, `request.path`, `identity.claims.team`, `identity.claims.absent`, `($S + $S)`, `($B ? $S : $S)`, `$L[0]`, `$L.join($S)`, `$L.join()`,
+			`$S.replace($S, $S)`, `$S.replace("a", $S, 1)`, `"%s".format([$L])`, `{"a": $S}[$S]`, `{"a": "b"}[?$S].orValue($S)`, `{$S: $S}.a`,
+			`identity.claims[?$S].optMap(v, v + $S).or(optional.of($S)).value()`, `string($S.indexOf($S) + $S.lastIndexOf($S, 0))`, `dyn(size($L))`,
+		},
+		'L': {
+			`["a", "/a"]`, `[]`, `identity.claims.roles`, `[$S, $S]`, `($L + $L)`, `$S.split($S)`, `$L.map(v, v + $S)`, `$L.filter(v, v in $L)`,
+			`[?identity.claims[?$S]]`, `[[[[[[$L]]]]]][0][0][0][0][0][0]`, `($B ? $L : $L)`, `{$S: 1}.map(k, k)`,
+		},
+		'B': {
+			`true`, `has(identity.claims.team)`, `"team" in identity.claims`, `($S == $S)`, `($L != $L)`, `($S in $L)`, `($S in {"a": 1})`, `($B || $B)`, `($B && !$B)`,
+			`$S.matches($S)`, `matches($S, "^/?a")`, `$S.matches("a{0,600}$")`, `$S.startsWith($S)`, `$L.exists(v, v == $S)`, `$L.all(v, $B)`, `$L.exists_one(v, v < $S)`, `has({$S: 1}.a)`,
+		},
+	}
+	var draw func(r *rapid.T, kind byte, depth int) string
+	draw = func(r *rapid.T, kind byte, depth int) string {
+		choices := forms[kind][:3]
+		if depth > 0 {
+			choices = forms[kind]
+		}
+		pieces := strings.Split(rapid.SampledFrom(choices).Draw(r, "form"), "$")
+		for i, piece := range pieces[1:] {
+			if forms[piece[0]] == nil {
+				pieces[i+1] = "$" + piece
+			} else {
+				pieces[i+1] = draw(r, piece[0], depth-1) + piece[1:]
+			}
+		}
+		return strings.Join(pieces, "")
+	}
+	env, err := celEnvironment()
+	if err != nil {
+		t.Fatal(err)
+	}
+	identity := &Identity{Claims: map[string]any{"team": "a", "roles": []any{"a", "team"}}}
+	rapid.Check(t, func(r *rapid.T) {
+		expression := draw(r, rapid.SampledFrom([]byte("SLB")).Draw(r, "kind"), 4)
+		tree, issues := env.Compile(expression)
+		if issues.Err() != nil {
+			r.Skip(issues.Err())
+		}
+		plain, err := env.Program(tree, cel.EvalOptions(cel.OptOptimize))
+		if err != nil {
+			r.Skip(err)
+		}
+		compiling := &celMeter{limit: celCompileLimit}
+		checked, err := checkCEL(env, expression, compiling)
+		if err != nil {
+			r.Fatalf("%s: %v", expression, err)
+		}
+		metered, _, err := planCEL(env, checked, compiling)
+		if err != nil {
+			r.Fatalf("%s: %v", expression, err)
+		}
+		request, _ := canonical(&Request{Path: "/a"})
+		want, _, wantErr := plain.Eval(&celVariables{request: request, identity: identity})
+		got, _, gotErr := metered.Eval(&celVariables{request: request, identity: identity})
+		if (gotErr == nil) != (wantErr == nil) || gotErr == nil && got.Equal(want) != types.True {
+			r.Fatalf("%s: got %v, %v; want %v, %v", expression, got, gotErr, want, wantErr)
+		}
+	})
+}

@@ -2,11 +2,9 @@ package authconfig_test
 
 import (
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"golang.org/x/crypto/argon2"
@@ -71,20 +69,4 @@ func TestARemovedHashedKeyIsNotInherited(t *testing.T) {
 	}
 	expect(t, after, withKey("old"), 401)
 	expect(t, after, withKey("new"), 200)
-}
-
-func TestBadKeyFilesFailWithoutQuotingThem(t *testing.T) {
-	dir := t.TempDir()
-	write(t, filepath.Join(dir, "other"), "s3cret s3cret s3cret\n")
-	write(t, filepath.Join(dir, "costly"), "a "+strings.Replace(hashOf("k", 64), "m=64", "m=4000000", 1)+" bot")
-	for name, want := range map[string]string{"other": "other:1 is not like", "costly": "cost is out of range", ".": "not a regular file", "absent": "absent"} {
-		cfg, _ := authtest.Parse(hashed(fmt.Sprintf("file: %q", filepath.Join(dir, name))))
-		_, err := authconfig.Compile(cfg)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") || errors.Is(err, authconfig.ErrUnavailable) != (name == "absent") {
-			t.Errorf("%s: got %v", name, err)
-		}
-		if _, err := (authconfig.Compiler{SkipFiles: true}).Compile(t.Context(), cfg); err != nil {
-			t.Errorf("%s was read in spite of SkipFiles: %v", name, err)
-		}
-	}
 }

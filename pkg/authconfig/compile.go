@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -61,7 +59,7 @@ func (c Compiler) Compile(ctx context.Context, cfg *AuthConfig) (*Engine, error)
 		return nil, errors.New(`authorizers: list at least one; a cel module with the expression "true" allows everyone who is identified`)
 	}
 	c.Previous = cmp.Or(c.Previous, new(Engine))
-	e := &Engine{keySets: map[keySource]*keySet{}, keyStores: map[keyStoreID]*hashedKeys{}}
+	e := &Engine{keySets: map[keySource]*keySet{}, keyStores: map[keyStoreID]*hashedKeys{}, keyPaths: map[string]bool{}}
 	run := &compilation{Compiler: c, ctx: ctx, engine: e, celCost: celMeter{limit: celCompileLimit}}
 
 	var err error
@@ -162,27 +160,4 @@ func parseDuration(key, text string, unset time.Duration) (time.Duration, error)
 		return 0, fmt.Errorf("%s: %q is not a duration such as 30s", key, text)
 	}
 	return duration, nil
-}
-
-// readFile reads a file that a configuration names. It must be a regular one,
-// since opening a pipe or reading a device might never end.
-func readFile(path string) (string, error) {
-	const limit = 4 << 20
-	info, err := os.Stat(path)
-	if err != nil {
-		return "", unavailable("%w", err)
-	}
-	if !info.Mode().IsRegular() || info.Size() > limit {
-		return "", fmt.Errorf("%s is not a regular file of at most 4 MiB", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", unavailable("%w", err)
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, limit))
-	if err != nil {
-		return "", unavailable("%w", err)
-	}
-	return strings.TrimPrefix(string(content), "\ufeff"), nil
 }

@@ -25,11 +25,11 @@ func (c *compilation) readCAs(settings trustSettings) (string, error) {
 	}
 	for _, path := range settings.TrustedCAFiles {
 		content, err := readFile(path)
-		if err != nil {
-			return "", fmt.Errorf("trustedCAFiles: %w", err)
+		if err == nil && !hasCertificate(content) {
+			err = errors.New("it holds no PEM certificate")
 		}
-		if !hasCertificate(content) {
-			return "", fmt.Errorf("trustedCAFiles: %s holds no PEM certificate", path)
+		if err != nil {
+			return "", fmt.Errorf("trustedCAFiles: %w", &FileError{Path: path, Cause: err})
 		}
 		bundle += "\n" + content
 	}

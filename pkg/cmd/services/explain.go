@@ -3,6 +3,7 @@ package services
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -75,6 +76,9 @@ func check(ctx context.Context, job handoff.Job, named handoff.AuthConfig) (chec
 		return checked{}, err
 	}
 	engine, err := authconfig.Compiler{TrustedCAs: job.TrustedCAs, SkipFiles: job.Offline, SkipFetch: job.Offline}.Compile(ctx, named.Spec)
+	if file, ok := errors.AsType[*authconfig.FileError](err); ok {
+		err = fmt.Errorf("%w: %w", err, file.Cause) // These files are the user's own.
+	}
 	if err != nil {
 		return checked{}, err
 	}

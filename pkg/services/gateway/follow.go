@@ -71,7 +71,11 @@ func (f *follower) apply(ctx context.Context, snapshot configstream.Snapshot) er
 	engine, err := f.compile(ctx, snapshot)
 	if err != nil {
 		f.metrics.snapshots.WithLabelValues("rejected").Inc()
-		f.Log.Error("rejected a snapshot", "version", snapshot.Version, "err", err)
+		log := f.Log
+		if file, ok := errors.AsType[*authconfig.FileError](err); ok {
+			log = log.With("cause", file.Cause)
+		}
+		log.Error("rejected a snapshot", "version", snapshot.Version, "err", err)
 		if errors.Is(err, authconfig.ErrUnavailable) {
 			return configstream.Retry(err)
 		}

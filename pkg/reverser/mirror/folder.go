@@ -46,6 +46,7 @@ type cache struct {
 	ledger         *ledger
 	outlines       map[gitstore.Hash]*outline
 	agreements     map[agreement]bool
+	unapplied      unapplied
 }
 
 type ownFile struct {

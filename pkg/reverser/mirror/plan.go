@@ -43,6 +43,8 @@ type step struct {
 	at       *place
 	value    *manifest.Value
 	trial    *trial
+	// merged says that it undoes none of the commits that are yet to be applied.
+	merged bool
 }
 
 // plan is the commit that takes a folder to a snapshot.
@@ -70,7 +72,11 @@ func (m *Mirror) plan(ctx context.Context, f *folder, change *Change, prune bool
 	if p.kustomize, err = f.readKustomizations(m.cache, p.placement != nil && p.placement.UseKustomize && !change.Partial); err != nil {
 		return nil, err
 	}
-	steps, err := p.decideAll(change)
+	unapplied, err := m.findUnapplied(ctx, f, change.Applied)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := p.decideAll(change, unapplied)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +85,8 @@ func (m *Mirror) plan(ctx context.Context, f *folder, change *Change, prune bool
 		return nil, err
 	}
 	steps = append(steps, gone...)
-	if err := m.spareUnapplied(ctx, f, change.Applied, steps); err != nil {
-		return nil, err
+	if !change.Partial {
+		f.spareUnapplied(unapplied, steps)
 	}
 	seed, err := m.seedKeys(f, change)
 	if err != nil {

@@ -2,8 +2,6 @@ package mirror
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 
@@ -23,8 +21,11 @@ type Change struct {
 	// Untouched are the objects whose documents must stay as they are.
 	Untouched map[manifest.ID]bool
 	// Applied is a commit, or zero. What others have changed since then has yet to
-	// reach the cluster, and stays as it is.
+	// reach the cluster, and stays as it is, unless a Partial change has edited it too.
 	Applied gitstore.Hash
+	// Before has the state that each object of a Partial change was edited from.
+	// An object without one takes the place of its whole document.
+	Before map[manifest.ID]*manifest.Object
 
 	By Attribution
 	// Describe, if set, gives the message in place of By.
@@ -66,45 +67,4 @@ func (m *Mirror) Stage(ctx context.Context, change Change) (*Result, error) {
 	m.checked, _ = m.repo.Folder(commit, f.prefix)
 	m.checkedFor, p.result.Commit = change.Cluster, commit.String()
 	return p.result, nil
-}
-
-// spareUnapplied gives up the steps that would undo what others have committed
-// since applied. If that is not in the recent history, there is no telling.
-func (m *Mirror) spareUnapplied(ctx context.Context, f *folder, applied gitstore.Hash, steps []step) error {
-	if applied.IsZero() {
-		return nil
-	}
-	var foreign []gitstore.Entry
-	found := false
-	err := m.repo.Search(ctx, f.commit, gitstore.Recent, func(c gitstore.Entry) bool {
-		found = c.Hash == applied
-		if dir, _, _ := recordIn(c.Message); !found && dir != m.options.Path && len(c.Parents) > 0 {
-			foreign = append(foreign, c)
-		}
-		return found
-	})
-	if err != nil || !found {
-		return err
-	}
-	theirs := map[string]bool{}
-	for _, c := range foreign {
-		// A merge's other side may go back further than applied.
-		changes, err := m.repo.Changes(c.Parents[0], c.Hash, f.dir())
-		if err != nil && !errors.Is(err, gitstore.ErrNotFetched) {
-			return err
-		}
-		for name, file := range changes {
-			if strings.HasPrefix(name, f.prefix) && f.files[name].Hash == file.Hash {
-				theirs[name] = true
-			}
-		}
-	}
-	// An object that was mirrored and has no document lost it in one of those files,
-	// and any of them may have a say in what kustomize builds.
-	for i := range steps {
-		if s := &steps[i]; s.writes() && (theirs[s.path] && !s.joins || len(theirs) > 0 && s.trial != nil || s.action == add && len(theirs) > 0 && f.ledger.objects[s.id]) {
-			s.action, s.reason = skip, "changed in Git, and yet to be applied"
-		}
-	}
-	return nil
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/source"
 )
 
+type liveObject struct {
+	*manifest.Object
+	in *source.Collection
+}
+
 // decideAll returns a step for each live object.
-func (p *planner) decideAll(change *Change) ([]step, error) {
-	type live struct {
-		*manifest.Object
-		in *source.Collection
-	}
-	var objects []live
+func (p *planner) decideAll(change *Change, unapplied []foreignCommit) ([]step, error) {
+	var objects []liveObject
 	types := map[schema.GroupKind]manifest.Type{}
 	for id, t := range change.Deleted {
 		types[id.GroupKind] = t
@@ -25,7 +26,7 @@ func (p *planner) decideAll(change *Change) ([]step, error) {
 		types[c.Type.GroupKind()], objects = c.Type, slices.Grow(objects, len(c.Objects))
 		for _, object := range c.Objects {
 			if !change.Untouched[object.ID] {
-				objects = append(objects, live{Object: object, in: c})
+				objects = append(objects, liveObject{Object: object, in: c})
 			}
 		}
 	}
@@ -61,7 +62,10 @@ func (p *planner) decideAll(change *Change) ([]step, error) {
 			}
 		}
 	}
-	return steps, err
+	if err != nil {
+		return nil, err
+	}
+	return steps, p.mergeUnapplied(unapplied, change, objects, steps)
 }
 
 // settle finds the object's home, and keeps the file there if its hash shows

@@ -1,0 +1,112 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
+)
+
+// unapplied is what others have committed between applied and tip. If applied
+// is not in the recent history, there is no telling, and it is not known.
+type unapplied struct {
+	applied, tip gitstore.Hash
+	known        bool
+	commits      []foreignCommit
+}
+
+type foreignCommit struct {
+	parent, hash gitstore.Hash
+	// before and after are the folder's files that it changed.
+	before, after map[string]gitstore.File
+}
+
+// findUnapplied goes on from its last answer, so that a commit costs the same however long ago applied was.
+func (m *Mirror) findUnapplied(ctx context.Context, f *folder, applied gitstore.Hash) ([]foreignCommit, error) {
+	if applied.IsZero() {
+		return nil, nil
+	}
+	last, next := m.cache.unapplied, unapplied{applied: applied, tip: f.commit}
+	var newer []gitstore.Entry
+	var end gitstore.Hash
+	err := m.repo.Search(ctx, f.commit, gitstore.Recent, func(c gitstore.Entry) bool {
+		switch {
+		case c.Hash == applied:
+			end, next.known = c.Hash, true
+		case c.Hash == last.tip && last.applied == applied:
+			end, next.known, next.commits = c.Hash, last.known, slices.Clip(last.commits)
+		default:
+			newer = append(newer, c)
+		}
+		return !end.IsZero()
+	})
+	if err != nil {
+		return nil, err
+	}
+	if next.known {
+		for _, c := range lineTo(end, newer) {
+			dir, _, byMirror := recordIn(c.Message)
+			if dir == m.options.Path {
+				continue
+			}
+			commit, err := f.changedBy(c.Parents[0], c.Hash)
+			if err != nil {
+				return nil, err
+			}
+			// A person's commit elsewhere may still change what kustomize builds.
+			if len(commit.after) > 0 || !byMirror {
+				next.commits = append(next.commits, commit)
+			}
+		}
+	}
+	m.cache.unapplied = next
+	return next.commits, nil
+}
+
+// lineTo returns one line of commits from the first of newer back to end, each with
+// only its parent on that line. So a merge stands for all that its other side brings.
+func lineTo(end gitstore.Hash, newer []gitstore.Entry) (line []gitstore.Entry) {
+	leads := map[gitstore.Hash]bool{end: true}
+	for _, c := range slices.Backward(newer) {
+		leads[c.Hash] = slices.ContainsFunc(c.Parents, func(parent gitstore.Hash) bool { return leads[parent] })
+	}
+	for _, c := range newer {
+		if len(line) > 0 && c.Hash != line[len(line)-1].Parents[0] {
+			continue
+		}
+		i := slices.IndexFunc(c.Parents, func(parent gitstore.Hash) bool { return leads[parent] })
+		c.Parents = c.Parents[i : i+1]
+		line = append(line, c)
+	}
+	return line
+}
+
+func (f *folder) changedBy(parent, hash gitstore.Hash) (foreignCommit, error) {
+	before, errBefore := f.repo.Changes(hash, parent, f.dir())
+	after, err := f.repo.Changes(parent, hash, f.dir())
+	maps.DeleteFunc(after, func(name string, _ gitstore.File) bool { return !strings.HasPrefix(name, f.prefix) })
+	return foreignCommit{parent: parent, hash: hash, before: before, after: after}, cmp.Or(errBefore, err)
+}
+
+// spareUnapplied gives up the steps that would undo one of the commits.
+func (f *folder) spareUnapplied(commits []foreignCommit, steps []step) {
+	theirs := map[string]bool{}
+	for _, c := range commits {
+		for name, file := range c.after {
+			if f.files[name].Hash == file.Hash {
+				theirs[name] = true
+			}
+		}
+	}
+	// An object that was mirrored and has no document lost it in one of those files,
+	// and any of them may have a say in what kustomize builds.
+	for i := range steps {
+		s := &steps[i]
+		if s.writes() && !s.merged && (theirs[s.path] && !s.joins || len(theirs) > 0 && s.trial != nil || s.action == add && len(theirs) > 0 && f.ledger.objects[s.id]) {
+			s.action, s.reason = skip, "changed in Git, and yet to be applied"
+		}
+	}
+}

@@ -83,6 +83,11 @@ func (s *shop) path(name string) string { return "live/" + s.ns + "/configmaps/"
 // pushes is a colleague's commit of a ConfigMap.
 func (s *shop) pushes(name, colour string) {
 	s.Helper()
+	s.commits(name, fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\n  namespace: %s\ndata:\n  colour: %s\n", name, s.ns, colour))
+}
+
+func (s *shop) commits(name, document string) {
+	s.Helper()
 	dir := s.TempDir()
 	git := func(args ...string) { s.repo.git(append([]string{"-C", dir, "--git-dir=.git"}, args...)...) }
 	git("init", "--initial-branch=main")
@@ -91,7 +96,7 @@ func (s *shop) pushes(name, colour string) {
 	}
 	file := filepath.Join(dir, s.path(name))
 	s.must(os.MkdirAll(filepath.Dir(file), 0o700))
-	s.must(os.WriteFile(file, fmt.Appendf(nil, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\n  namespace: %s\ndata:\n  colour: %s\n", name, s.ns, colour), 0o600))
+	s.must(os.WriteFile(file, []byte(document), 0o600))
 	git("add", ".")
 	git("commit", "-m", "Paint "+name)
 	git("push", s.repo.Dir, "main")

@@ -52,8 +52,10 @@ func TestClaimsOutlastTheController(t *testing.T) {
 	s.rests()
 	kill()
 	s.pushes("b", "black")
+	s.patch("ConfigMap/b", `data: {size: large}`)
 	kill = start()
-	s.turns("b", "black")
+	s.holds("b", "colour:black size:large")
+	s.repo.gets(s.path("b"), "black", "large")
 	s.turns("a", "green")
 	s.rests()
 

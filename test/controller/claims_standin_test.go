@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -52,8 +53,12 @@ type standIn struct {
 	runs atomic.Int32
 	// fetched is the commit that it would apply by itself.
 	fetched atomic.Pointer[string]
+	// forces has it delete and create an object that it cannot update.
+	forces atomic.Bool
 	// paused, while it is locked, holds an apply between reading Git and writing.
-	paused    sync.Mutex
+	paused sync.Mutex
+	// ending does so between writing and saying that it is done.
+	ending    sync.Mutex
 	inventory []*unstructured.Unstructured
 }
 
@@ -97,7 +102,7 @@ func (s *standIn) apply(ctx context.Context, commit, manager string, prune bool,
 		}
 		if err == nil {
 			mark(o)
-			err = s.admin.Apply(ctx, client.ApplyConfigurationFromUnstructured(o), client.FieldOwner(manager), client.ForceOwnership)
+			err = s.write(ctx, o, manager)
 		}
 		if err != nil {
 			return err
@@ -109,8 +114,23 @@ func (s *standIn) apply(ctx context.Context, commit, manager string, prune bool,
 			_ = s.admin.Delete(ctx, old)
 		}
 	}
+	s.ending.Lock()
+	defer s.ending.Unlock()
 	s.inventory = applied
 	return nil
+}
+
+func (s *standIn) write(ctx context.Context, o *unstructured.Unstructured, manager string) error {
+	apply := func() error {
+		return s.admin.Apply(ctx, client.ApplyConfigurationFromUnstructured(o), client.FieldOwner(manager), client.ForceOwnership)
+	}
+	if err := apply(); !apierrors.IsInvalid(err) || !s.forces.Load() {
+		return err
+	}
+	if err := s.admin.Delete(ctx, o); err != nil {
+		return err
+	}
+	return apply()
 }
 
 func (s *standIn) fluxStatus(ctx context.Context, o *unstructured.Unstructured, ran bool, err error, more string) {
@@ -172,7 +192,7 @@ func (s *standIn) playArgoCD() {
 		}
 		commit, phase, message := field(app, "operation.sync.revision"), "Succeeded", "done"
 		err = s.apply(ctx, commit, "argocd-controller", field(app, "operation.sync.prune") == "true", func(o *unstructured.Unstructured) {
-			o.SetAnnotations(map[string]string{"argocd.argoproj.io/tracking-id": "shop:/" + o.GetKind() + ":" + s.ns + "/" + o.GetName()})
+			_ = unstructured.SetNestedField(o.Object, "shop:/"+o.GetKind()+":"+s.ns+"/"+o.GetName(), "metadata", "annotations", "argocd.argoproj.io/tracking-id")
 		})
 		if err != nil {
 			phase, message = "Failed", err.Error()

@@ -3,6 +3,7 @@
 package controller_test
 
 import (
+	"maps"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -43,6 +44,7 @@ func TestApplierClaims(t *testing.T) {
 			all[name+": "+what] = func(x *tenant) { scenario(openShop(x, with)) }
 		}
 	}
+	maps.Copy(all, races())
 	all.playOn(t, newClaimsCluster(t, applier.AccessFlux, applier.AccessArgoCD), refreshOften)
 }
 

@@ -70,6 +70,8 @@ func (*flux) Admit(w live.Write) live.Verdict {
 
 func (f *flux) Applied() string { return *f.applied.Load() }
 
+func (f *flux) Settled() string { return f.Applied() }
+
 func applier(r *rig) {
 	tool := &flux{}
 	tool.applied.Store(new(""))

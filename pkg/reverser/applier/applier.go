@@ -39,6 +39,8 @@ type tool interface {
 	apply(ctx context.Context, a *Applier, r request) (string, error)
 	// marks says whether labels and annotations are those that the tool puts on what this applier applies.
 	marks(name types.NamespacedName, labels, annotations Keyed) bool
+	// replaces says whether an object's labels or annotations let the tool delete it and create it anew.
+	replaces(labels, annotations Keyed) bool
 	// fieldManager is the name under which the tool writes objects.
 	fieldManager() string
 }
@@ -50,6 +52,8 @@ type survey struct {
 	value string
 	// stopped says that it applies nothing by itself, and idle that it has also finished what it was doing.
 	stopped, idle bool
+	// replaces says that it may delete any object and create it anew.
+	replaces bool
 	// applied is the last commit that it applied, if it says.
 	applied string
 	// contested is the reason to give if another tool keeps setting the switch.
@@ -60,8 +64,8 @@ type survey struct {
 type request struct {
 	commit, token string
 	mayUse        func(namespace string) bool
-	// running is called when the tool has been told.
-	running func()
+	// running is called when the tool has been told, with the applier as it was then.
+	running func(applier snapshot)
 }
 
 // Source is the Git branch that an applier follows.

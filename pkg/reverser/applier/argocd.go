@@ -23,6 +23,7 @@ const (
 	argoRefresh = "argocd.argoproj.io/refresh"
 	// argoToken names the item of operation.info that carries our token.
 	argoToken = "gitops-reverser"
+	argoForce = "Force=true"
 )
 
 var commitHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
@@ -97,11 +98,17 @@ func (argoCD) marks(name types.NamespacedName, _, annotations Keyed) bool {
 	return instance == name.Name || instance == name.Namespace+"_"+name.Name
 }
 
+// A hook is made anew for each sync.
+func (argoCD) replaces(_, annotations Keyed) bool {
+	return strings.Contains(annotations.Get("argocd.argoproj.io/sync-options"), argoForce) ||
+		annotations.Get("argocd.argoproj.io/hook") != "" || annotations.Get("helm.sh/hook") != ""
+}
+
 func (argoCD) survey(read snapshot) (survey, error) {
 	app, err := decode[application](read)
 	s := survey{
 		path: []string{"spec", "syncPolicy", "automated", "enabled"}, contested: api.ReasonAutomatedSyncOwnedElsewhere,
-		value: "false", idle: app.Operation == nil,
+		value: "false", idle: app.Operation == nil, replaces: slices.Contains(app.Spec.SyncPolicy.SyncOptions, argoForce),
 	}
 	// An automated block without "enabled" is on, and none at all is off.
 	if automated := app.Spec.SyncPolicy.Automated; automated != nil {
@@ -167,7 +174,7 @@ func (argoCD) apply(ctx context.Context, a *Applier, r request) (applied string,
 		case !asked:
 			if err = a.requestSync(ctx, read, app.sync(r.commit, ours)); err == nil {
 				asked = true
-				r.running()
+				r.running(read)
 			}
 			return false, err
 		case !slices.Contains(state.Operation.Info, ours):

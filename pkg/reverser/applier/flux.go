@@ -21,6 +21,7 @@ const (
 	requestedAt   = "reconcile.fluxcd.io/requestedAt"
 	fluxName      = "kustomize.toolkit.fluxcd.io/name"
 	fluxNamespace = "kustomize.toolkit.fluxcd.io/namespace"
+	fluxForce     = "kustomize.toolkit.fluxcd.io/force"
 	fluxHelmName  = "helm.toolkit.fluxcd.io/name"
 )
 
@@ -29,6 +30,7 @@ type flux struct{ client dynamic.Interface }
 type kustomization struct {
 	Spec struct {
 		Suspend   *bool `json:"suspend"`
+		Force     bool  `json:"force"`
 		SourceRef struct {
 			Kind      string `json:"kind"`
 			Name      string `json:"name"`
@@ -80,11 +82,15 @@ func (flux) marks(name types.NamespacedName, labels, _ Keyed) bool {
 	return labels.Get(fluxName) == name.Name && labels.Get(fluxNamespace) == name.Namespace
 }
 
+func (flux) replaces(labels, annotations Keyed) bool {
+	return strings.EqualFold(labels.Get(fluxForce), "enabled") || strings.EqualFold(annotations.Get(fluxForce), "enabled")
+}
+
 func (flux) survey(read snapshot) (survey, error) {
 	k, err := decode[kustomization](read)
 	value := asJSON(k.Spec.Suspend)
 	return survey{
-		path: []string{"spec", "suspend"}, value: value, contested: api.ReasonSuspendOwnedElsewhere,
+		path: []string{"spec", "suspend"}, value: value, contested: api.ReasonSuspendOwnedElsewhere, replaces: k.Spec.Force,
 		stopped: value == "true", idle: k.Status.Handled == read.GetAnnotations()[requestedAt], applied: commitOf(k.Status.Applied),
 	}, err
 }
@@ -153,7 +159,7 @@ func (f flux) apply(ctx context.Context, a *Applier, r request) (applied string,
 			written, err := a.applyHeld(ctx, read, read.GetAnnotations()[FoundAsAnnotation], suspending(false, r.token))
 			if err == nil {
 				resumed = written.GetGeneration()
-				r.running()
+				r.running(written)
 			}
 			return false, err
 		}

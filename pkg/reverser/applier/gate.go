@@ -43,7 +43,7 @@ type verdict struct {
 // NewGate returns a gate for one of the claim's targets.
 func (k *Keeper) NewGate() *Gate { return &Gate{keeper: k, last: map[ObjectID]verdict{}} }
 
-// Admit must be shown each sighting, in order. overwrote says that the applier has undone an edit.
+// Admit must be shown each sighting, in order. overwrote says that the applier has undone an edit or a delete.
 func (g *Gate) Admit(s Sighting) (admit, overwrote bool) {
 	k := g.keeper
 	a := k.Plan().Applier
@@ -55,9 +55,10 @@ func (g *Gate) Admit(s Sighting) (admit, overwrote bool) {
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	replaceable := a.tool.replaces(s.Labels, s.Annotations)
 	if s.Deleted {
 		delete(g.last, s.ID)
-		k.sawEdit(s.ID, true)
+		k.sawDelete(s.ID, replaceable)
 		return true, false
 	}
 	before, known := g.last[s.ID]
@@ -70,11 +71,10 @@ func (g *Gate) Admit(s Sighting) (admit, overwrote bool) {
 	case known && !s.Changed:
 		now.admitted = before.admitted
 	case byApplier <= before.byApplier, s.Listed && byOthers > byApplier:
-		k.sawEdit(s.ID, false)
+		k.sawEdit(s.ID)
 	default:
 		// The second half of a replacement passes, since the first has removed the file.
-		was := k.sawApply(s.ID)
-		now.admitted, overwrote = was == perhapsReplaced, was == byPerson
+		now.admitted, overwrote = k.sawApply(s.ID, replaceable)
 	}
 	g.last[s.ID] = now
 	return now.admitted, overwrote
@@ -99,27 +99,42 @@ type edit int
 
 const (
 	byPerson edit = iota + 1
-	// perhapsReplaced is a delete while the applier ran, which is how it changes an immutable field.
+	// deletedInRun is a person's too, unless the applier may replace the object,
+	// which is how it changes an immutable field. A watch does not say who deleted.
+	deletedInRun
 	perhapsReplaced
 )
 
-func (k *Keeper) sawEdit(id ObjectID, deleted bool) {
+func (k *Keeper) sawEdit(id ObjectID) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.edited[id] = byPerson; deleted && k.running {
+	k.edited[id] = byPerson
+}
+
+func (k *Keeper) sawDelete(id ObjectID, replaceable bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case !k.running:
+		k.edited[id] = byPerson
+	case replaceable || k.replaces:
 		k.edited[id] = perhapsReplaced
+	default:
+		k.edited[id] = deletedInRun
 	}
 }
 
 // sawApply asks for a repair if the applier wrote over an edit.
-func (k *Keeper) sawApply(id ObjectID) (was edit) {
+func (k *Keeper) sawApply(id ObjectID, replaceable bool) (replaced, overwrote bool) {
 	k.update(func(s *State) {
-		if was = k.edited[id]; was == byPerson {
+		was := k.edited[id]
+		replaced = was == perhapsReplaced || was == deletedInRun && replaceable
+		if overwrote = was != 0 && !replaced; overwrote {
 			s.RepairPending, k.overwritten = true, time.Now()
 		}
 	})
-	if was == byPerson {
+	if overwrote {
 		k.Want(api.ForRepair)
 	}
-	return was
+	return replaced, overwrote
 }

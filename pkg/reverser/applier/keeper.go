@@ -72,8 +72,13 @@ type Keeper struct {
 	edited map[ObjectID]edit
 	// running is from when the applier is told to apply until its writes have been seen.
 	running bool
+	// replaces says that the last apply was free to replace any object.
+	replaces bool
 	// overwritten is when an apply was last seen to undo such an edit.
 	overwritten time.Time
+	// settled is what had been applied at settledAt, when Git had every edit and no repair was pending.
+	settled   string
+	settledAt time.Time
 }
 
 // NewKeeper continues from a claim's status. It calls changed, which must not
@@ -124,6 +129,25 @@ func (k *Keeper) State() State {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.state
+}
+
+// Settled returns the last applied commit that every edit which Git lacks was made on top of.
+func (k *Keeper) Settled() string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.running || k.overwritten.After(k.settledAt) {
+		return k.settled
+	}
+	return k.state.Applied
+}
+
+// settle follows a flush. An edit that came during it may still be one to an overwritten state.
+func (k *Keeper) settle() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !k.overwritten.After(k.settledAt) || !k.state.RepairPending && len(k.edited) == 0 {
+		k.settled, k.settledAt = k.state.Applied, time.Now()
+	}
 }
 
 // Want asks for an apply now. Requests that come before it starts share it.
@@ -246,7 +270,12 @@ func (k *Keeper) apply(ctx context.Context, plan Plan, reason api.OperationReaso
 	operation := api.Operation{Phase: api.OperationRequested, Reason: reason, Token: newToken(), AppliedRevision: k.State().Applied}
 	enter := func(phase api.OperationPhase) {
 		operation.Phase = phase
-		k.update(func(s *State) { s.Operation, k.running = operation, k.running || phase == api.OperationRunning })
+		k.update(func(s *State) { s.Operation = operation })
+	}
+	running := func(read snapshot) {
+		found, _ := a.tool.survey(read) // What does not fit fails the apply.
+		k.update(func(*State) { k.running, k.replaces = true, found.replaces })
+		enter(api.OperationRunning)
 	}
 
 	enter(api.OperationRequested)
@@ -255,7 +284,8 @@ func (k *Keeper) apply(ctx context.Context, plan Plan, reason api.OperationReaso
 	var applied string
 	var err error
 	if operation.Commit, err = plan.Flush(flushing); err == nil {
-		applied, err = a.tool.apply(timed, a, request{operation.Commit, operation.Token, plan.MayUse, func() { enter(api.OperationRunning) }})
+		k.settle()
+		applied, err = a.tool.apply(timed, a, request{operation.Commit, operation.Token, plan.MayUse, running})
 		enter(api.OperationSettling)
 		// Also when the process is stopping, which must not leave the applier loose.
 		settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)

@@ -151,6 +151,8 @@ type gate struct {
 
 func (g *gate) Applied() string { return g.keeper.State().Applied }
 
+func (g *gate) Settled() string { return g.keeper.Settled() }
+
 func (g *gate) Admit(w live.Write) live.Verdict {
 	admit, overwrote := g.Gate.Admit(applier.Sighting{
 		ID:     applier.ObjectID{Group: w.Type.Group, Kind: w.Type.Kind, Namespace: w.Namespace, Name: w.Name},

@@ -16,12 +16,17 @@ type write struct {
 	// object is the last selected state of a deleted one.
 	object           *manifest.Object
 	created, deleted bool
+	// before is the state that was edited. Only a readable object with an applier has one.
+	before *manifest.Object
 	// since is the version from which a watch would show the write.
 	since string
 }
 
 func (w *write) weight() int {
 	weight := overhead + len(w.object.YAML)
+	if w.before != nil {
+		weight += len(w.before.YAML)
+	}
 	if secret := w.object.Confidential; secret != nil {
 		weight += textIn(&secret.Value)
 	}
@@ -85,6 +90,10 @@ func (x *batch) record(w *write, created bool) {
 		x.created[id] = true
 	}
 	switch {
+	case !x.snapshot && w.before != nil && x.writes[id] != nil:
+		both := *w
+		both.before = x.writes[id].before
+		x.writes[id] = &both
 	case !x.snapshot:
 		x.writes[id] = w
 	case w.deleted && x.created[id]:

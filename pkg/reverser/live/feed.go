@@ -130,7 +130,14 @@ func (f *feed) Changed(change source.Change) {
 	if !seen.Changed || object.Generated != "" && !object.Stock {
 		return
 	}
-	admitted, object := verdict == Mirror, f.intents.follow(f.query.Type, verdict, operation, change, object)
+	made := &write{feed: f, object: object, created: operation == Create, deleted: operation == Delete, since: change.Since}
+	admitted := verdict == Mirror
+	if f.applier != nil {
+		if operation == Update && object.Confidential == nil {
+			made.before = change.Before
+		}
+		admitted = f.intents.follow(made, change.Before, verdict, f.applier.Settled())
+	}
 
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
@@ -139,14 +146,11 @@ func (f *feed) Changed(change source.Change) {
 		delete(f.withheld, object.ID)
 	}
 	// The selection may have narrowed meanwhile.
-	if !admitted || f.retired || !t.active() || !f.wants.take(object) {
+	if !admitted || f.retired || !t.active() || !f.wants.take(made.object) {
 		return
 	}
 	t.identity = change.Cluster
-	w := &entry{
-		target: t, seen: seen.Seen, listed: change.Listed, ready: true,
-		write: &write{feed: f, object: object, created: operation == Create, deleted: operation == Delete, since: change.Since},
-	}
+	w := &entry{target: t, seen: seen.Seen, listed: change.Listed, ready: true, write: made}
 	if authors := e.options.Authors; authors != nil && !change.Listed {
 		w.ready = false
 		e.writers.Go(func() { t.branch.attribute(e.writing, authors, w, seen) })

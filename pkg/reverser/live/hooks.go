@@ -65,8 +65,12 @@ type Applier interface {
 	// again comes as a Delete with the last state that was known.
 	Admit(w Write) Verdict
 	// Applied is the commit that was applied last, or "" if that is not known. A
-	// snapshot leaves alone the files that others have changed since.
+	// snapshot leaves alone what others have changed since.
 	Applied() string
+	// Settled is Applied, or an earlier one while there may be writes to states that
+	// an apply has since overwritten. A write keeps what others have changed since
+	// then, but for the fields that it changes itself.
+	Settled() string
 }
 
 // Verdict is an Applier's on a write.
@@ -76,7 +80,7 @@ type Verdict int
 const (
 	Mirror Verdict = iota
 	Skip
-	// Overwrote is Skip for a write that has undone edits, which Git is to keep.
+	// Overwrote is Skip for a write that has undone edits or a delete, which Git is to keep.
 	Overwrote
 )
 

@@ -3,36 +3,69 @@ package live
 import (
 	"github.com/agentlab/agentlab/pkg/reverser/document"
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
-	"github.com/agentlab/agentlab/pkg/reverser/source"
 )
 
 // intents holds each object as people have made it, from when an applier
 // overwrites their edits until it has brought them back. An edit in between is
 // made to the overwritten state, so only its difference can be mirrored.
-type intents map[manifest.ID]*manifest.Object
+type intents map[manifest.ID]*intent
 
-// follow takes a change of content, and returns the state to mirror if the verdict is Mirror.
-func (in intents) follow(t manifest.Type, verdict Verdict, operation Operation, change source.Change, object *manifest.Object) *manifest.Object {
-	meant := in[object.ID]
-	delete(in, object.ID)
-	if operation != Update || verdict == Skip || meant == nil && verdict == Mirror {
-		return object
+type intent struct {
+	// object is nil if they have deleted it.
+	object *manifest.Object
+	// settled is the applier's at the time. Once that moves on, the repair is over, even if it wrote nothing.
+	settled string
+}
+
+// follow takes a write that changed the content from before, makes it what
+// people mean by it, and reports whether to mirror it.
+func (in intents) follow(w *write, before *manifest.Object, verdict Verdict, settled string) bool {
+	id, last := w.object.ID, in[w.object.ID]
+	if delete(in, id); last != nil && last.settled != settled {
+		last = nil
+	}
+	if w.created && verdict == Overwrote {
+		in[id] = &intent{settled: settled}
+	}
+	if w.created || w.deleted || verdict == Skip || last == nil && verdict == Mirror {
+		return verdict == Mirror
+	}
+	from, errFrom := before.Content()
+	to, errTo := w.object.Content()
+	if errFrom != nil || errTo != nil { // One of them has no document.
+		return verdict == Mirror
+	}
+	meant := before
+	if last != nil {
+		meant = last.object
 	}
 	if meant == nil {
-		meant = change.Before
+		// An edit calls the delete off. An operator's finalizer, which any new object gets, does not.
+		if verdict == Mirror && !butFinalizers(from).Equal(butFinalizers(to)) {
+			return true
+		}
+		in[id] = last
+		return false
 	}
 	ours, err := meant.Content()
-	from, errFrom := change.Before.Content()
-	to, errTo := object.Content()
-	if err != nil || errFrom != nil || errTo != nil { // One of them has no document.
-		return object
+	if err != nil {
+		return verdict == Mirror
 	}
-	if verdict == Mirror {
-		ours = document.Carry(ours, from, to)
-		meant = object.With(t, ours, meant)
+	if t := w.feed.query.Type; verdict == Mirror {
+		if ours = document.Carry(ours, from, to); w.before != nil {
+			w.before = w.object.With(t, document.Carry(ours, to, from), meant)
+		}
+		meant = w.object.With(t, ours, meant)
+		w.object = meant
 	}
 	if !ours.Equal(to) {
-		in[object.ID] = meant
+		in[id] = &intent{meant, settled}
 	}
-	return meant
+	return verdict == Mirror
+}
+
+func butFinalizers(content *manifest.Value) *manifest.Value {
+	rest := content.Clone()
+	rest.Get("metadata").Delete("finalizers")
+	return &rest
 }

@@ -182,7 +182,7 @@ func (w *worker) answerForeign(tip gitstore.Hash, exists bool) {
 			event.Commit = tip.String()
 			w.engine.news.tell(event)
 		}
-		if w.retry = w.retry || t.parked != nil; t.active() && t.synced > 0 && (t.Applier == nil || !exists) {
+		if w.retry = w.retry || t.parked != nil; t.active() && t.synced > 0 && (t.Applier == nil && t.handedBack == nil || !exists) {
 			w.file(&batch{target: t, snapshot: true, opened: time.Now()})
 		}
 	}

@@ -46,6 +46,7 @@ func (w *worker) stage(ctx context.Context, x *batch, committer gitstore.Person,
 	}
 	s, d := t.settings, draft{snapshot: x.snapshot || x.listed, types: map[schema.GroupKind]manifest.Type{}}
 	change := x.change(&d)
+	applier := cmp.Or(s.Applier, t.handedBack)
 	change.By, change.Signer = mirror.Attribution{Author: cmp.Or(x.author, committer), Committer: committer}, signer
 	e.mutex.Unlock()
 	if x.snapshot {
@@ -53,9 +54,11 @@ func (w *worker) stage(ctx context.Context, x *batch, committer gitstore.Person,
 		if len(change.Collections) == 0 && len(change.Deleted) == 0 {
 			return out, nil
 		}
-		if s.Applier != nil {
-			change.Applied = gitstore.ParseHash(s.Applier.Applied())
+		if applier != nil {
+			change.Applied = gitstore.ParseHash(applier.Applied())
 		}
+	} else if applier != nil {
+		change.Applied = gitstore.ParseHash(applier.Settled())
 	}
 	for kind, t := range d.types {
 		if t.Sensitive && !manifest.SensitiveKind(kind) {
@@ -117,14 +120,17 @@ func (w *worker) folderOf(t *target, s *settings) (_ folder, err error) {
 
 // change returns the batch's writes in the mirror's terms, and fills in d.
 func (x *batch) change(d *draft) mirror.Change {
-	change := mirror.Change{Snapshot: &source.Snapshot{Cluster: x.target.clusterIdentity()}, Partial: !x.snapshot, Deleted: map[manifest.ID]manifest.Type{}}
+	change := mirror.Change{
+		Snapshot: &source.Snapshot{Cluster: x.target.clusterIdentity()}, Partial: !x.snapshot,
+		Deleted: map[manifest.ID]manifest.Type{}, Before: map[manifest.ID]*manifest.Object{},
+	}
 	byType := map[manifest.Type][]*manifest.Object{}
 	for id, w := range x.writes {
 		t := w.feed.query.Type
 		if d.note(t, w.object.ResourceVersion); w.deleted {
 			change.Deleted[id] = t
 		} else {
-			byType[t] = append(byType[t], w.object)
+			byType[t], change.Before[id] = append(byType[t], w.object), w.before
 		}
 	}
 	for t, objects := range byType {

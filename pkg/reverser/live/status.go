@@ -27,7 +27,9 @@ func (w *worker) landed(commits []staged) {
 		} else if t := x.target; c.generation > 0 && len(t.feeds) == 0 {
 			t.record(staged{batch: x, result: &mirror.Result{}})
 		}
-		x.target.synced = max(x.target.synced, c.generation)
+		if x.target.synced = max(x.target.synced, c.generation); c.generation == x.target.generation {
+			x.target.handedBack = nil
+		}
 		x.finish(commit, w.state.Commit, nil)
 		x.target.changed()
 	}

@@ -24,6 +24,9 @@ type target struct {
 	collections []resolved
 	feeds       map[source.Query]*feed
 	identity    source.Identity
+	// handedBack is the Applier that it had, until the snapshot that follows is
+	// pushed. That must not undo the commits which the tool is about to apply.
+	handedBack Applier
 	// generation counts the changes that call for a snapshot before the target is
 	// synced again, and synced is that of the last whole one.
 	generation, synced int
@@ -94,6 +97,7 @@ func (e *Engine) replaceTarget(key string, s *settings) {
 func (t *target) update(s *settings) {
 	old := t.settings
 	if t.settings = s; s.Applier != old.Applier {
+		t.handedBack = old.Applier
 		for _, f := range t.feeds {
 			f.retire()
 		}

@@ -69,17 +69,16 @@ func (m *Mirror) findUnapplied(ctx context.Context, f *folder, applied gitstore.
 // lineTo returns one line of commits from the first of newer back to end, each with
 // only its parent on that line. So a merge stands for all that its other side brings.
 func lineTo(end gitstore.Hash, newer []gitstore.Entry) (line []gitstore.Entry) {
-	leads := map[gitstore.Hash]bool{end: true}
+	leads := map[gitstore.Hash]gitstore.Entry{end: {Hash: end}}
+	next := end
 	for _, c := range slices.Backward(newer) {
-		leads[c.Hash] = slices.ContainsFunc(c.Parents, func(parent gitstore.Hash) bool { return leads[parent] })
-	}
-	for _, c := range newer {
-		if len(line) > 0 && c.Hash != line[len(line)-1].Parents[0] {
-			continue
+		if i := slices.IndexFunc(c.Parents, func(parent gitstore.Hash) bool { return leads[parent].Hash == parent }); i >= 0 {
+			c.Parents = c.Parents[i : i+1]
+			leads[c.Hash], next = c, c.Hash
 		}
-		i := slices.IndexFunc(c.Parents, func(parent gitstore.Hash) bool { return leads[parent] })
-		c.Parents = c.Parents[i : i+1]
-		line = append(line, c)
+	}
+	for ; next != end; next = leads[next].Parents[0] {
+		line = append(line, leads[next])
 	}
 	return line
 }

@@ -39,6 +39,8 @@ func TestGateway(t *testing.T) {
 	run("a server is followed through changes and restarts", lifecycle)
 	run("a server that closes idle connections loses no call", closesIdleConnections)
 	run("a call that reached its server is never repeated", runsOnce)
+	run("a lost session is made again, however the server says so", forgetsSessions)
+	run("a call outlasts another's bad answer, and an edit of its server", staysUnderWay)
 	run("a server that is endless or silent reads Failed, and says why", unruly)
 	run("a tenant cannot have what is the platform's", refusals)
 	run("the platform's servers can", platformPowers)

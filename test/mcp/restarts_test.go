@@ -3,9 +3,13 @@ package mcp_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -123,4 +127,90 @@ func runsOnce(t *testing.T, w *world) {
 	if runs.Load() != 1 {
 		t.Errorf("the tool ran %d times", runs.Load())
 	}
+}
+
+func forgetsSessions(_ *testing.T, w *world) {
+	type refusal struct {
+		status int
+		body   string
+	}
+	server := sdk.NewServer(&sdk.Implementation{Name: "forgetful"}, nil)
+	addTool(server, "mirror", mirror)
+	handler := streamable(server)
+	var latest atomic.Value
+	var forgotten sync.Map
+	mux := http.NewServeMux()
+	// The mux redirects to this path from the one without the slash.
+	mux.HandleFunc("/mcp/", func(out http.ResponseWriter, r *http.Request) {
+		session := r.Header.Get("Mcp-Session-Id")
+		if how, ok := forgotten.Load(session); ok {
+			http.Error(out, how.(refusal).body, how.(refusal).status)
+			return
+		}
+		if session != "" {
+			latest.Store(session)
+		}
+		handler.ServeHTTP(out, r)
+	})
+	w.Organization("org-forgets", "tenant-a")
+	w.declare("org-forgets/tools", "Connected", "type: streamable-http, url: %q, autoStart: true", w.listen(mux).URL+"/mcp")
+	alice := w.as("alice")
+	const asJSON = `{"jsonrpc":"2.0","id":%s,"error":{"code":-32600,"message":"no such session"}}`
+	for _, how := range []refusal{
+		{http.StatusNotFound, "no such session"},
+		{http.StatusNotFound, fmt.Sprintf(asJSON, `"server-error"`)},
+		{http.StatusBadRequest, fmt.Sprintf(asJSON, "null")},
+	} {
+		forgotten.Store(latest.Load(), how)
+		alice.gets("x_org-forgets_tools_mirror", nil, "{}")
+	}
+}
+
+func staysUnderWay(t *testing.T, w *world) {
+	begun, finish := make(chan struct{}), make(chan struct{})
+	server := sdk.NewServer(&sdk.Implementation{Name: "shared"}, nil)
+	addTool(server, "mirror", mirror)
+	addTool(server, "slow", func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: "slow"})
+		close(begun)
+		select {
+		case <-finish:
+		case <-ctx.Done():
+		}
+		return mirror(ctx, request)
+	})
+	handler := streamable(server)
+	proxy := w.listen(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch text := string(body); {
+		case strings.Contains(text, "too-large"):
+			out.WriteHeader(http.StatusRequestEntityTooLarge)
+		case strings.Contains(text, "a-page"):
+			fmt.Fprint(out, "<html>")
+		default:
+			r.Body = io.NopCloser(strings.NewReader(text))
+			handler.ServeHTTP(out, r)
+		}
+	}))
+	const key = "org-shared/tools"
+	w.Organization("org-shared", "tenant-a")
+	w.declare(key, "Disconnected", "type: streamable-http, url: %q", proxy.URL)
+	alice, viewer, answered := w.as("alice"), w.as("viewer"), make(chan struct{})
+	alice.gets("core_service_start", args{"name": key}, "Connected")
+	go func() {
+		defer close(answered)
+		if answer, err := alice.Call(background, "x_org-shared_tools_slow", nil); err != nil || answer.IsError {
+			t.Errorf("the call under way: %s, %v", answer.Raw, err)
+		}
+	}()
+	select {
+	case <-begun:
+	case <-answered:
+	}
+	viewer.isRefused("x_org-shared_tools_mirror", args{"a": "too-large"}, "it answered 413")
+	viewer.isRefused("x_org-shared_tools_mirror", args{"a": "a-page"}, "not an MCP message")
+	w.declare(key, "Connected", "type: streamable-http, url: %q, description: Edited", proxy.URL)
+	viewer.gets("x_org-shared_tools_mirror", nil, "{}")
+	close(finish)
+	<-answered
 }

@@ -93,7 +93,7 @@ func (g *Gateway) reconcile(ctx context.Context) {
 	}
 	g.signIns.keepOnly(stillNamed)
 	for _, s := range added {
-		if s.spec.AutoStart && s.refusal == nil {
+		if s.startsAtOnce && s.refusal == nil {
 			s.start()
 		}
 	}

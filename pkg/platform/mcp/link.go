@@ -149,7 +149,8 @@ func (l *link) look() *linkState {
 		if tools, err := l.list(before.session); err == nil {
 			return &linkState{session: before.session, tools: tools, connected: before.connected}
 		}
-		_ = before.session.Close()
+		// Closing waits for the calls that are under way.
+		l.server.gateway.running.Go(func() { _ = before.session.Close() })
 	}
 	session, err := l.connect()
 	if err != nil {
@@ -189,29 +190,31 @@ func (l *link) until(ctx context.Context, done <-chan struct{}) {
 	}
 }
 
-// call takes a tool's name at the gateway.
+// call takes a tool's name at the gateway. It outlasts the link, since the tool
+// runs whether or not anybody waits for it.
 func (l *link) call(ctx context.Context, tool string, arguments map[string]json.RawMessage) (*sdk.CallToolResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.server.spec.timeout())
 	defer cancel()
-	defer context.AfterFunc(l.life, cancel)()
-	ctx, delivered := trackDelivery(ctx)
+	defer context.AfterFunc(l.server.gatewayLife, cancel)()
+	ctx, taken := forCall(ctx)
 	params := &sdk.CallToolParams{Name: strings.TrimPrefix(tool, l.server.prefix())}
 	if arguments != nil {
 		params.Arguments = arguments
 	}
-	attempt := func() (*sdk.CallToolResult, error) {
-		state := l.state.Load()
+	attempt := func(state *linkState) (*sdk.CallToolResult, error) {
 		if err := state.fault(); err != nil {
 			return nil, err
 		}
 		return state.session.CallTool(ctx, params)
 	}
-	result, err := attempt()
-	// A lost session also ends the calls that are under way, whose tools have run.
-	lost := errors.Is(err, sdk.ErrSessionMissing) || errors.Is(err, sdk.ErrConnectionClosed)
-	if lost && l.server.spec.Type != typeStdio && !delivered.Load() {
+	first := l.state.Load()
+	result, err := attempt(first)
+	// Only a call that the server has not taken is certain not to have run.
+	if err != nil && l.server.spec.Type != typeStdio && !taken.Load() {
 		l.refresh(ctx)
-		result, err = attempt()
+		if second := l.state.Load(); second.session != first.session {
+			result, err = attempt(second)
+		}
 	}
 	if err != nil {
 		signal(l.stale)

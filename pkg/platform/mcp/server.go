@@ -19,8 +19,10 @@ type server struct {
 	gateway *Gateway
 	// refusal says why it is never started.
 	refusal error
-	life    context.Context
-	end     context.CancelFunc
+	// startsAtOnce is true with autoStart, or if somebody started an earlier generation.
+	startsAtOnce      bool
+	life, gatewayLife context.Context
+	end               context.CancelFunc
 	// transport goes where the server's namespace may, and trusted anywhere.
 	transport, trusted *http.Transport
 
@@ -37,8 +39,9 @@ type server struct {
 
 // newServer takes over what an earlier generation found out, if there is one.
 func (g *Gateway) newServer(ctx context.Context, d *declaration, refusal error, earlier *server) *server {
-	s := &server{declaration: d, gateway: g, refusal: refusal, personal: map[string]*link{}}
+	s := &server{declaration: d, gateway: g, refusal: refusal, gatewayLife: ctx, personal: map[string]*link{}}
 	s.life, s.end = context.WithCancel(ctx)
+	s.startsAtOnce = d.spec.AutoStart || earlier != nil && !earlier.spec.AutoStart && earlier.isStarted()
 	s.trusted = g.options.Guard.Trusted(g.options.Roots)
 	if s.transport = s.trusted; !d.ofPlatform() {
 		s.transport = g.options.Guard.Transport(d.namespace, g.options.Roots)
@@ -57,6 +60,12 @@ func (s *server) realm() realm {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return realm{s.namespace, strings.TrimSuffix(s.issuer, "/")}
+}
+
+func (s *server) isStarted() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.started
 }
 
 func (s *server) start() {

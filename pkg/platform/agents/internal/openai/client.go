@@ -57,12 +57,15 @@ func (e Endpoint) Complete(ctx context.Context, request Request, emit func(strin
 	if response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		return answer.fromStream(limited)
 	}
+	if response.StatusCode != http.StatusOK {
+		var complaint Error
+		if json.NewDecoder(limited).Decode(&complaint) != nil || complaint.Message == "" {
+			return Message{}, fmt.Errorf("it answered HTTP %d", response.StatusCode)
+		}
+		return Message{}, fmt.Errorf("it answered HTTP %d: %s", response.StatusCode, answer.quote(complaint))
+	}
 	var whole Response
-	err = json.NewDecoder(limited).Decode(&whole)
-	switch {
-	case response.StatusCode != http.StatusOK && whole.Error == nil:
-		return Message{}, fmt.Errorf("it answered HTTP %d", response.StatusCode)
-	case whole.Error == nil && (err != nil || len(whole.Choices) == 0):
+	if err := json.NewDecoder(limited).Decode(&whole); whole.Error == nil && (err != nil || len(whole.Choices) == 0) {
 		return Message{}, errors.New("its answer is not a chat completion")
 	}
 	err = answer.add(whole)
@@ -109,13 +112,17 @@ func (a *assembly) fromStream(body io.Reader) (Message, error) {
 	return a.message(), nil
 }
 
+func (a *assembly) quote(complaint Error) string {
+	text := cmp.Or(complaint.Message, "an error with no message")
+	if a.key != "" {
+		text = strings.ReplaceAll(text, a.key, "[the API key]")
+	}
+	return fmt.Sprintf("%.300s", text)
+}
+
 func (a *assembly) add(piece Response) error {
 	if piece.Error != nil {
-		complaint := piece.Error.Message
-		if a.key != "" {
-			complaint = strings.ReplaceAll(complaint, a.key, "[the API key]")
-		}
-		return fmt.Errorf("it said: %.300s", complaint)
+		return errors.New("it said: " + a.quote(*piece.Error))
 	}
 	if len(piece.Choices) == 0 {
 		return nil
@@ -133,11 +140,19 @@ func (a *assembly) add(piece Response) error {
 	if a.size += len(delta.Content); a.size > mostText {
 		return errors.New("its answer is over 1 MiB")
 	}
-	if delta.Content == "" {
-		return nil
+	if delta.Content != "" {
+		a.text.WriteString(delta.Content)
+		if err := a.emit(delta.Content); err != nil {
+			return err
+		}
 	}
-	a.text.WriteString(delta.Content)
-	return a.emit(delta.Content)
+	switch choice.FinishReason {
+	case "length":
+		return errors.New("its answer was cut off at its limit of tokens")
+	case "content_filter":
+		return errors.New("its content filter stopped the answer")
+	}
+	return nil
 }
 
 // addCall starts a call with each piece that has a name and no known id. Some

@@ -69,11 +69,33 @@ func TestABadStreamNamesItsFault(t *testing.T) {
 	for text, want := range map[string]string{
 		"data: <html>":                         "not one of chat completions",
 		`data: {"error":{"message":"no GPU"}}`: "it said: no GPU",
+		`data: {"error":"no model"}`:           "it said: no model",
+		`data: {"choices":[{"delta":{"content":"It is"},"finish_reason":"length"}]}`:                         "cut off",
+		`data: {"choices":[{"finish_reason":"content_filter"}]}`:                                             "content filter",
 		strings.Repeat(`data: {"choices":[{"delta":{"content":"`+strings.Repeat("x", 600<<10)+"\"}}]}\n", 2): "over 1 MiB",
 		strings.Repeat(`data: {"choices":[{"delta":{"tool_calls":[{"function":{"name":"t"}}]}}]}`+"\n", 33):  "more than 32",
 	} {
 		if _, _, err := stream(text).complete(t); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestARefusalGivesTheEndpointsOwnWords(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"error":{"message":"no GPU"}}`:        ": no GPU",
+		`{"error":"no GPU"}`:                    ": no GPU",
+		`{"object":"error","message":"no GPU"}`: ": no GPU",
+		`{"detail":"no GPU"}`:                   ": no GPU",
+		`[{"error":{"message":"no GPU"}}]`:      ": no GPU",
+		`{"error":"sk-1 is wrong"}`:             ": [the API key] is wrong",
+		`{"error":{}}`:                          "",
+		`<html>`:                                "",
+	} {
+		model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, http.StatusBadRequest) }))
+		_, err := openai.Endpoint{BaseURL: model.URL, APIKey: "sk-1"}.Complete(t.Context(), openai.Request{}, nil)
+		if model.Close(); fmt.Sprint(err) != "it answered HTTP 400"+want {
+			t.Errorf("%s: %v", body, err)
 		}
 	}
 }

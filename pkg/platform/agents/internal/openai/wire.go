@@ -1,6 +1,8 @@
 // Package openai speaks the chat completions API, as far as a turn needs it.
 package openai
 
+import "encoding/json"
+
 // Request asks for the next message of a conversation.
 type Request struct {
 	Model    string    `json:"model"`
@@ -64,4 +66,31 @@ type Choice struct {
 // Error is the endpoint's complaint.
 type Error struct {
 	Message string `json:"message"`
+}
+
+// UnmarshalJSON finds the text where endpoints put it: in a string, or under
+// "error", "message" or "detail", also in a list.
+func (e *Error) UnmarshalJSON(data []byte) error {
+	var value any
+	err := json.Unmarshal(data, &value)
+	e.Message = textIn(value)
+	return err
+}
+
+func textIn(value any) string {
+	var within []any
+	switch value := value.(type) {
+	case string:
+		return value
+	case []any:
+		within = value
+	case map[string]any:
+		within = []any{value["message"], value["error"], value["detail"]}
+	}
+	for _, inner := range within {
+		if text := textIn(inner); text != "" {
+			return text
+		}
+	}
+	return ""
 }

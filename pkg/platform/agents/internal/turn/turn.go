@@ -5,6 +5,7 @@ package turn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -65,8 +66,12 @@ func (r Runner) Run(ctx context.Context, turn Turn) error {
 	defer tools.close()
 	request.Tools = tools.offered
 
+	silent := true
 	for range mostRounds {
 		reply, err := endpoint.Complete(ctx, request, turn.Text)
+		if silent = silent && reply.Content == ""; err == nil && silent && len(reply.ToolCalls) == 0 {
+			err = errors.New("its answer is empty")
+		}
 		if err != nil {
 			return fmt.Errorf("the model %.80s at %.200s: %w", request.Model, endpoint.BaseURL, err)
 		}

@@ -5,6 +5,7 @@ package portal_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -178,6 +179,7 @@ func staysText(p tab) {
 func streams(p tab) {
 	hungUp := make(chan struct{})
 	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // Until then a server does not notice a hang-up.
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"So far"}}]}`+"\n\n")
 		w.(http.Flusher).Flush()
@@ -191,6 +193,10 @@ func streams(p tab) {
 {apiVersion: api.kagent.dev/v1alpha3, kind: Agent, metadata: {name: slow, namespace: org-a}, spec: {template: {modelConfig: {name: slow}}}}`, model.URL)
 	p.signIn("alice", "/#/org-a/slow")
 	p.say("Hello")
+	p.shows(".reply", "So far")
+	// The reply goes on while the person looks at another agent.
+	p.open("org-a", "assistant-a")
+	p.open("org-a", "slow")
 	p.shows(".reply", "So far")
 	p.shows("#send", "Stop")
 	p.click("#send")

@@ -5,10 +5,13 @@ import { confirmDelete, el, empty, notice } from "./dom.js";
 
 // drafts keeps what was typed while the person looks at another agent.
 const drafts = new Map();
+// underWay leads back to a chat whose reply is still coming.
+const underWay = new Map();
 
 // chat returns its parts, with the newest of sessions open.
 export async function chat(agent, sessions) {
   const path = `${pathOf(agent)}/sessions`;
+  if (underWay.has(path)) return underWay.get(path)();
   let current = null, running = null;
 
   const picker = el("select", { id: "sessions", ariaLabel: "Conversation", onchange: () => open(sessions.find((s) => s.id === picker.value)) });
@@ -26,6 +29,7 @@ export async function chat(agent, sessions) {
     },
   });
   const button = el("button.primary", { id: "send", onclick: () => (running ? running.abort() : send()) });
+  const parts = [bar, log, el("div.composer", {}, input, button)];
 
   function showControls() {
     picker.replaceChildren(...(current ? [] : [new Option("New chat", "")]), ...sessions.map((s) => new Option(titleOf(s), s.id)));
@@ -66,6 +70,10 @@ export async function chat(agent, sessions) {
     const text = input.value.trim();
     if (!text || running) return;
     running = new AbortController();
+    underWay.set(path, () => {
+      scroll();
+      return parts;
+    });
     input.value = "";
     drafts.delete(path);
     const reply = el("p.reply", { ariaBusy: "true" });
@@ -81,6 +89,7 @@ export async function chat(agent, sessions) {
       if (!reply.textContent) input.value ||= text;
     }
     running = reply.ariaBusy = null;
+    underWay.delete(path);
     showControls();
     scroll();
   }
@@ -97,7 +106,7 @@ export async function chat(agent, sessions) {
   }
 
   await open(sessions[0]);
-  return [bar, log, el("div.composer", {}, input, button)];
+  return parts;
 }
 
 const titleOf = (session) => session.name || new Date(session.updated).toLocaleString();

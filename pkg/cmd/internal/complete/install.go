@@ -17,7 +17,13 @@ func NewCommand(plugin string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "completion",
 		Short: "Set up shell completion",
-		Args:  cobra.NoArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unknown command %q; kubectl's own completion serves every shell after '%s install'", args[0], cmd.CommandPath())
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	name, script := hook(plugin)
 	cmd.AddCommand(

@@ -59,7 +59,7 @@ func (c Compiler) Compile(ctx context.Context, cfg *AuthConfig) (*Engine, error)
 		return nil, errors.New(`authorizers: list at least one; a cel module with the expression "true" allows everyone who is identified`)
 	}
 	c.Previous = cmp.Or(c.Previous, new(Engine))
-	e := &Engine{keySets: map[keySource]*keySet{}, keyStores: map[keyStoreID]*hashedKeys{}, keyPaths: map[string]bool{}}
+	e := &Engine{keySets: map[keySource]*keySet{}, keyStores: map[keyStoreID]*hashedKeys{}}
 	run := &compilation{Compiler: c, ctx: ctx, engine: e, celCost: celMeter{limit: celCompileLimit}}
 
 	var err error

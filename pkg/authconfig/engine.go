@@ -20,10 +20,9 @@ type Engine struct {
 	mutators    []labelled[mutator]
 	shadowUntil time.Time
 
-	// keySets, keyStores and keyPaths are for the next engine to inherit.
+	// keySets and keyStores are for the next engine to inherit.
 	keySets   map[keySource]*keySet
 	keyStores map[keyStoreID]*hashedKeys
-	keyPaths  map[string]bool
 }
 
 // labelled is a module and the words that name it in a reason.

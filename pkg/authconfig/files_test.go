@@ -15,7 +15,7 @@ import (
 func TestErrorsDoNotTellWhichFilesExist(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{
-		"other": "s3cret s3cret s3cret\n", "empty": "", "comments": "# s3cret\n", "folder/s3cret": "text", "folders/only/file": "",
+		"other": "s3cret s3cret s3cret\n", "folder/s3cret": "text",
 		"costly": "s3cret " + strings.Replace(hashOf("k", 64), "m=64", "m=4000000", 1) + " bot",
 		"keys":   "a " + hashOf("k", 64) + " bot", "keys.d/a": hashOf("k", 64), "ca": authtest.NewCA(t, "ca").PEM,
 	} {
@@ -47,7 +47,7 @@ func TestErrorsDoNotTellWhichFilesExist(t *testing.T) {
 		if good := outcome(authconfig.Compiler{}, field.good); good != "compiles" || !strings.HasSuffix(absent, "PATH, retried: true") {
 			t.Errorf("%s gives %q, and an absent one %q", field.good, good, absent)
 		}
-		for _, name := range []string{"other", "other/below", "empty", "comments", "costly", "folder", "folders"} {
+		for _, name := range []string{"other", "other/below", "costly", "folder"} {
 			if got := outcome(authconfig.Compiler{}, name); got != absent {
 				t.Errorf("%s gives %q, and an absent one %q", name, got, absent)
 			}
@@ -78,11 +78,12 @@ func TestEmptyingAKeyFileRevokesItsLastKey(t *testing.T) {
 	engine := authtest.Compile(t, cfg)
 	expect(t, engine, withKey("last"), 200)
 	write(t, file, "")
-	for range 2 {
-		var err error
-		if engine, err = (authconfig.Compiler{Previous: engine}).Compile(t.Context(), cfg); err != nil {
+	// A gateway that has restarted has no earlier engine.
+	for _, previous := range []*authconfig.Engine{engine, nil} {
+		next, err := authconfig.Compiler{Previous: previous}.Compile(t.Context(), cfg)
+		if err != nil {
 			t.Fatal(err)
 		}
-		expect(t, engine, withKey("last"), 401)
+		expect(t, next, withKey("last"), 401)
 	}
 }

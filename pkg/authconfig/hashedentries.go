@@ -32,28 +32,22 @@ func (c *compilation) hashedEntries(settings hashedSettings) (map[string]hashedE
 	case c.SkipFiles:
 		return map[string]hashedEntry{}, nil
 	case file:
-		return c.readKeys(settings.File, readKeyFile)
+		return readKeys(settings.File, readKeyFile)
 	default:
-		return c.readKeys(settings.Dir, readKeyDir)
+		return readKeys(settings.Dir, readKeyDir)
 	}
 }
 
-func (c *compilation) readKeys(path string, read func(string) (map[string]hashedEntry, error)) (map[string]hashedEntry, error) {
+func readKeys(path string, read func(string) (map[string]hashedEntry, error)) (map[string]hashedEntry, error) {
 	entries, err := read(path)
 	if err != nil {
 		return nil, &FileError{Path: path, Cause: err}
-	}
-	// To take any empty file or folder would show that it exists. One that is in
-	// use may be emptied, or its last key could not be revoked.
-	if len(entries) == 0 && !c.Previous.keyPaths[path] {
-		return nil, &FileError{Path: path, Cause: errors.New("it holds no key")}
 	}
 	for _, id := range sortedKeys(entries) {
 		if _, err := parseArgonHash(entries[id].Hash); err != nil {
 			return nil, &FileError{Path: path, Cause: fmt.Errorf("key %q: %w", id, err)}
 		}
 	}
-	c.engine.keyPaths[path] = true
 	return entries, nil
 }
 

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 	"github.com/agentlab/agentlab/pkg/lab/kind"
@@ -59,12 +61,26 @@ func stop(ctx context.Context, dir folder.Folder, purge bool) error {
 		return err
 	case node == nil:
 		return embedded.Stop(ctx, dir)
-	case purge:
-		if err := node.Delete(ctx); err != nil {
-			return fmt.Errorf("%w\nIf %s is gone for good, delete the folder %s", err, node.Engine, dir)
-		}
-		return nil
-	default:
+	}
+	if retireReverser(ctx, dir, node); !purge {
 		return node.Stop(ctx)
+	}
+	if err := node.Delete(ctx); err != nil {
+		return fmt.Errorf("%w\nIf %s is gone for good, delete the folder %s", err, node.Engine, dir)
+	}
+	return nil
+}
+
+// retireReverser has it push what is pending and hand back its lease, which the
+// stop of a node would not. The next `up` starts it again.
+func retireReverser(ctx context.Context, dir folder.Folder, node *kind.Node) {
+	lab, err := Open(dir)
+	if err != nil || !slices.Contains(lab.Config.Addons, addon.Reverser) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, addon.StopTimeout)
+	defer cancel()
+	if cluster, err := node.Connect(lab.Admin()); err == nil && cluster.Answers(ctx) {
+		_ = cluster.Retire(ctx, addon.Services(addon.Reverser)) // A lab must stop all the same.
 	}
 }

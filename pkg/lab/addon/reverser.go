@@ -2,6 +2,7 @@ package addon
 
 import (
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,6 +17,9 @@ import (
 
 // Reverser names the add-on and its service.
 const Reverser = "reverser"
+
+// StopTimeout is how long a lab that stops waits for the reverser's last push.
+const StopTimeout = 10 * time.Second
 
 func reverser() Addon {
 	return Addon{

@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/folder"
 )
 
@@ -61,8 +62,7 @@ func end(ctx context.Context, lab folder.Folder, process *os.Process) (err error
 		if err := process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 			return fmt.Errorf("stopping the server, process %d: %w", process.Pid, err)
 		}
-		// Every acknowledged write is on disk, so a stop may be forced soon.
-		err = wait.PollUntilContextTimeout(context.WithoutCancel(ctx), 5*time.Millisecond, 5*time.Second, true, func(context.Context) (bool, error) {
+		err = wait.PollUntilContextTimeout(context.WithoutCancel(ctx), 5*time.Millisecond, addon.StopTimeout, true, func(context.Context) (bool, error) {
 			running, err := locked(lab)
 			return !running, err
 		})

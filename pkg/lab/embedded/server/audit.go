@@ -1,28 +1,24 @@
 package server
 
 import (
-	"github.com/agentlab/agentlab/pkg/lab/addon"
+	"net"
+
 	"github.com/agentlab/agentlab/pkg/reverser/audit/auditconfig"
 )
 
-// sendAudit sends the API server's audit events to an add-on that has the
-// endpoint for them, for as long as it lives.
-func (s *addonSet) sendAudit(running *runningAddon) error {
-	listener := running.listeners[addon.AuditEndpoint]
+// sendAudit sends the API server's audit events to a service's listener, if it has
+// one. A service that is stopping still needs them for its last commits.
+func (s *addonSet) sendAudit(listener net.Listener) (stop func(), err error) {
 	if listener == nil {
-		return nil
+		return func() {}, nil
 	}
 	authority, err := auditconfig.Ensure(s.lab.AuditAuthority())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	kubeconfig, err := authority.Kubeconfig(listener.Addr().String(), auditconfig.LocalRoute)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	running.services.Go(func() {
-		<-running.life.Done()
-		_ = s.plane.SendAudit(nil) // Stopping cannot fail.
-	})
-	return s.plane.SendAudit(kubeconfig)
+	return func() { _ = s.plane.SendAudit(nil) }, s.plane.SendAudit(kubeconfig) // Stopping cannot fail.
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/agentlab/agentlab/pkg/controlplane"
 	"github.com/agentlab/agentlab/pkg/identity/dexserver"
+	"github.com/agentlab/agentlab/pkg/lab/addon"
 	"github.com/agentlab/agentlab/pkg/lab/embedded"
 	"github.com/agentlab/agentlab/pkg/lab/render"
 )
@@ -30,13 +31,17 @@ type server struct {
 	certs  *certificates
 }
 
-// Run serves the lab that input describes, until ctx ends or a part fails. It
-// does not wind down: every acknowledged write is on disk, so the caller exits.
-func Run(ctx context.Context, input io.Reader) error {
-	ctx, fail := context.WithCancelCause(ctx)
+// Run serves the lab that input describes, until asked ends or a part fails. Only
+// the reverser winds down: every acknowledged write is on disk, so the caller exits.
+func Run(asked context.Context, input io.Reader) error {
+	ctx, fail := context.WithCancelCause(context.WithoutCancel(asked))
 	defer fail(nil)
 
-	s := &server{}
+	s := &server{addons: &addonSet{life: ctx, running: map[string]*runningAddon{}}}
+	defer context.AfterFunc(asked, func() {
+		s.addons.stop(addon.Reverser)
+		fail(nil)
+	})()
 	if err := json.NewDecoder(input).Decode(&s.spec); err != nil {
 		return fmt.Errorf("this program is started by 'kubectl agentlab up' (%w)", err)
 	}
@@ -94,7 +99,7 @@ func (s *server) start(ctx context.Context, fail func(error)) (err error) {
 	if err := parts.Wait(); err != nil {
 		return err
 	}
-	s.addons = &addonSet{life: ctx, lab: s.spec.Lab, issuer: s.spec.Dex.Issuer, admin: s.plane.Config(), plane: s.plane, certs: s.certs, ports: s.spec.Ports, code: s.code(), running: map[string]*runningAddon{}}
+	s.addons.ground = ground{lab: s.spec.Lab, issuer: s.spec.Dex.Issuer, admin: s.plane.Config(), plane: s.plane, certs: s.certs, ports: s.spec.Ports, code: s.code()}
 	s.plane.Handle(embedded.ControlPrefix, s.control())
 	if err := s.plane.StartControllers(ctx); err != nil {
 		return err

@@ -22,9 +22,8 @@ import (
 	"github.com/agentlab/agentlab/pkg/lab/loopback"
 )
 
-// addonSet starts and stops the services of add-ons.
-type addonSet struct {
-	life   context.Context
+// ground is what the services of add-ons run on.
+type ground struct {
 	lab    folder.Folder
 	issuer string
 	admin  *rest.Config
@@ -34,6 +33,12 @@ type addonSet struct {
 
 	// ports are those of the API server and Dex.
 	ports embedded.Ports
+}
+
+// addonSet starts and stops the services of add-ons.
+type addonSet struct {
+	ground
+	life context.Context
 	// taken has the ports of the add-ons. It is read while mu is held for a start.
 	taken atomic.Pointer[loopback.Endpoints]
 
@@ -56,6 +61,15 @@ func (a *runningAddon) stop() {
 	a.end(nil)
 	a.services.Wait()
 	closeAll(a.listeners)
+}
+
+// stop returns when the add-on's services have ended, if it runs.
+func (s *addonSet) stop(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if running := s.running[name]; running != nil {
+		running.stop()
+	}
 }
 
 // run returns when exactly the wanted add-ons serve, with these settings.
@@ -86,11 +100,7 @@ func (s *addonSet) startAddon(ctx context.Context, wanted addon.Wanted) error {
 	}
 	running := &runningAddon{Wanted: wanted, listeners: map[string]net.Listener{}}
 	running.life, running.end = context.WithCancelCause(s.life)
-	err := s.listen(running)
-	if err == nil {
-		err = s.sendAudit(running)
-	}
-	if err != nil {
+	if err := s.listen(running); err != nil {
 		running.stop()
 		return fmt.Errorf("starting %s: %w", wanted.Name, err)
 	}
@@ -131,8 +141,13 @@ func (s *addonSet) start(ctx context.Context, running *runningAddon, service add
 			return err
 		}
 	}
+	stopAudit, err := s.sendAudit(env.Listeners[addon.AuditEndpoint])
+	if err != nil {
+		return err
+	}
 	running.services.Go(func() {
 		defer closeAll(env.Listeners)
+		defer stopAudit()
 		if err := s.code[service.Name](running.life, env); running.life.Err() == nil {
 			env.Log.Error("stopped", "err", err)
 			running.end(errors.Join(errors.New("it stopped"), err))

@@ -33,12 +33,15 @@ type Query struct {
 // Action is what a commit did to an object's document.
 type Action string
 
-// The actions. Moved is to another file, with no other change.
+// The actions. Moved is to another file, with no other change. Damaged leaves a
+// file that cannot be read, and Repaired ends that.
 const (
-	Created Action = "created"
-	Changed Action = "changed"
-	Moved   Action = "moved"
-	Deleted Action = "deleted"
+	Created  Action = "created"
+	Changed  Action = "changed"
+	Moved    Action = "moved"
+	Deleted  Action = "deleted"
+	Damaged  Action = "damaged"
+	Repaired Action = "repaired"
 )
 
 // Entry is one change.
@@ -122,7 +125,7 @@ func (r *reader) entries(commit gitstore.Logged) (entries []Entry, err error) {
 			i = 0
 		}
 		if i < 0 {
-			add(Created, is, nil)
+			add(r.orMishap(commit, is.path, Created), is, nil)
 			continue
 		}
 		switch was := before[i]; {
@@ -134,9 +137,30 @@ func (r *reader) entries(commit gitstore.Logged) (entries []Entry, err error) {
 		before = slices.Delete(before, i, i+1)
 	}
 	for _, was := range before {
-		add(Deleted, was, nil)
+		add(r.orMishap(commit, was.path, Deleted), was, nil)
 	}
 	return entries, nil
+}
+
+// orMishap tells a document that came or went from one that only could not be read.
+func (r *reader) orMishap(commit gitstore.Logged, path string, action Action) Action {
+	broken := func(file gitstore.File) bool {
+		if file.Hash.IsZero() || !file.Regular() {
+			return false
+		}
+		content, err := r.repo.Read(file)
+		return err == nil && document.Parse(content).Broken
+	}
+	for _, file := range commit.Files {
+		switch {
+		case file.Path != path:
+		case action == Deleted && broken(file.New) && !broken(file.Old):
+			return Damaged
+		case action == Created && broken(file.Old) && !broken(file.New):
+			return Repaired
+		}
+	}
+	return action
 }
 
 func (r *reader) versions(path string, file gitstore.File) ([]version, error) {

@@ -18,6 +18,7 @@ func TestEngine(t *testing.T) {
 		"a save takes over a window":                   saveTakesOverAWindow,
 		"a stop pushes what is pending":                stopPushes,
 		"prune modes":                                  pruneModes,
+		"an adopted object's file goes with it":        adoptedObject,
 		"leaving a selector is a delete":               leavingASelector,
 		"a narrower scope drops what is pending":       narrowerScope,
 		"a suspended target queues nothing":            suspended,

@@ -281,3 +281,15 @@ func (r *rig) manyNamespaces(prepare func(namespaces ...string)) float64 {
 func sharedWatches(r *rig) { r.equal(r.manyNamespaces(func(...string) {}), 9.0) }
 
 func forbiddenWideWatch(r *rig) { r.equal(r.manyNamespaces(r.asReader), 12.0) }
+
+func adoptedObject(r *rig) {
+	r.set("kid", "1")
+	r.start()
+	r.apply(configMaps+"kid", `{apiVersion: v1, kind: ConfigMap, data: {key: adopted},
+		metadata: {name: kid, ownerReferences: [{apiVersion: example.org/v1, kind: Parent, name: p, uid: u, controller: true}]}}`)
+	r.set("later", "1")
+	r.gets(r.path("later"), "key")
+	harness.Contains(r, r.file(r.path("kid")), `key: "1"`)
+	r.remove(configMaps + "kid")
+	r.loses(r.path("kid"))
+}

@@ -23,13 +23,14 @@ type feed struct {
 	err            error
 	// withheld are the objects whose present state the applier has refused.
 	withheld map[manifest.ID]bool
-	// intents is used only by Changed, whose calls come one after the other.
+	// intents and adopted are used only by Changed, whose calls come one after the other.
 	intents intents
+	adopted map[manifest.ID]bool
 	cursor  cursor
 }
 
 func (t *target) newFeed(query source.Query) *feed {
-	f := &feed{target: t, query: query, applier: t.Applier, withheld: map[manifest.ID]bool{}, intents: intents{}}
+	f := &feed{target: t, query: query, applier: t.Applier, withheld: map[manifest.ID]bool{}, intents: intents{}, adopted: map[manifest.ID]bool{}}
 	t.feeds[query], t.cluster.unsubscribed = f, append(t.cluster.unsubscribed, f)
 	signal(t.cluster.rewire)
 	return f
@@ -125,9 +126,7 @@ func (f *feed) Changed(change source.Change) {
 	if f.applier != nil {
 		verdict = f.applier.Admit(seen)
 	}
-	// What the cluster makes itself has no file. If it had one before a controller
-	// adopted it, that is retained.
-	if !seen.Changed || object.Generated != "" && !object.Stock {
+	if !f.concernsAFile(operation, change.Before, object) || !seen.Changed {
 		return
 	}
 	made := &write{feed: f, object: object, created: operation == Create, deleted: operation == Delete, since: change.Since}
@@ -156,6 +155,20 @@ func (f *feed) Changed(change source.Change) {
 		e.writers.Go(func() { t.branch.attribute(e.writing, authors, w, seen) })
 	}
 	t.branch.enqueue(w)
+}
+
+// concernsAFile is false for what the cluster makes itself. An object that a
+// controller adopts keeps its file as it was, until it goes.
+func (f *feed) concernsAFile(operation Operation, before, object *manifest.Object) bool {
+	generated := func(o *manifest.Object) bool { return o.Generated != "" && !o.Stock }
+	switch adopted := f.adopted[object.ID]; {
+	case operation == Delete:
+		delete(f.adopted, object.ID)
+		return adopted || !generated(object)
+	case operation == Update && generated(object) && !generated(before):
+		f.adopted[object.ID] = true
+	}
+	return !generated(object)
 }
 
 func (b *branch) attribute(ctx context.Context, authors Authors, w *entry, seen Write) {

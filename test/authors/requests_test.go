@@ -27,6 +27,7 @@ func requestScenarios() map[string]func(scene) {
 		"a request needs a grant":                         requestGrants,
 		"a request for the next window":                   nextWindow,
 		"requests with nothing to commit":                 nothingToCommit,
+		"a request tells of edits that cannot be written": refusedEdits,
 		"a finished request is deleted in time":           requestExpiry,
 	}
 }
@@ -125,6 +126,20 @@ func nextWindow(s scene) {
 	if pushed := next.Status.Condition(api.Pushed); pushed.Status != metav1.ConditionTrue || next.Status.Branch != "main" {
 		s.Errorf("%+v", next.Status)
 	}
+}
+
+func refusedEdits(s scene) {
+	m, ann, _ := s.mirror(stage.Options{Target: longWindow + admitSame})
+	sh := harness.NewShell(s)
+	sh.Run("git clone -q -b main", m.Git.Dir, ".")
+	sh.Write(sh.Run("git ls-files */first.yaml"), "foo: [\n")
+	sh.Run("git -c user.name=h -c user.email=h@example.org commit -qam Slip")
+	sh.Run("git push -q")
+	ann.Patches(m.Map("first"), stage.Label("1"))
+	ann.Makes(m.Map("second"))
+	result := s.commit("ann", "live", "-m", "Both", "--max-duration=1s")
+	s.exits(result, 2, "1 object(s) cannot be written")
+	harness.Contains(s, m.Run("show", "--name-only", strings.TrimSpace(result.Stdout)), "Both", "second.yaml")
 }
 
 func nothingToCommit(s scene) {

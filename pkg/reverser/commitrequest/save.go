@@ -3,6 +3,7 @@ package commitrequest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,7 +58,11 @@ func (s *Server) settle(ctx context.Context, t *task, request *api.CommitRequest
 		status.stall(ctx, &Refusal{api.ReasonFinalizeFailed, "The commit could not be made; the GitTarget's status says why."})
 	default:
 		request.Status.Branch, request.Status.Commit = saved.Branch, saved.Commit
-		status.finish(ctx, string(saved.Outcome), explain(saved.Outcome))
+		if saved.Refused > 0 {
+			status.stall(ctx, &Refusal{api.ReasonFinalizeFailed, fmt.Sprintf("Your edits of %d object(s) cannot be written to Git; the GitTarget's status says why.", saved.Refused)})
+		} else {
+			status.finish(ctx, string(saved.Outcome), explain(saved.Outcome))
+		}
 		if saved.Commit != "" {
 			s.apply(ctx, status, target)
 		}

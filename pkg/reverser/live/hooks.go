@@ -175,4 +175,6 @@ type Saved struct {
 	Outcome SaveOutcome
 	// Branch is the branch's name. Commit is set if the outcome is Committed.
 	Branch, Commit string
+	// Refused counts the window's objects whose documents cannot be written.
+	Refused int
 }

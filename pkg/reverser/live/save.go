@@ -19,6 +19,7 @@ type save struct {
 	giveUp, attached time.Time
 	// unattached is the outcome if no window of the author's comes.
 	unattached SaveOutcome
+	refused    int
 }
 
 type saved struct {
@@ -105,7 +106,7 @@ func (b *branch) missed(s *save) {
 }
 
 func (s *save) finish(commit string, err error) {
-	outcome := Saved{Outcome: Committed, Branch: s.target.branch.Name, Commit: commit}
+	outcome := Saved{Outcome: Committed, Branch: s.target.branch.Name, Commit: commit, Refused: s.refused}
 	switch {
 	case err != nil:
 		outcome = Saved{}

@@ -23,7 +23,9 @@ func (w *worker) landed(commits []staged) {
 		x, commit := c.batch, ""
 		if done[x] = true; c.result != nil {
 			commit = c.result.Commit
-			x.target.record(c)
+			if x.target.record(c); x.save != nil {
+				x.save.refused = len(c.result.Left)
+			}
 		} else if t := x.target; c.generation > 0 && len(t.feeds) == 0 {
 			t.record(staged{batch: x, result: &mirror.Result{}})
 		}

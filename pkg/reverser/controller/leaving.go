@@ -30,6 +30,10 @@ func (c *controller) keepLeaving(in *plan.Input) {
 	// users has the running targets of each deleted object.
 	users, deleted := map[types.UID][]string{}, map[types.UID]api.Object{}
 	for _, t := range in.Previous.GitTargets {
+		// A remote that has never answered, as with a mistyped URL, would only delay its successor.
+		if branch, _ := c.engine.BranchState(t.Spec.Branch); branch.Problem != nil && branch.VerifiedAt.IsZero() {
+			continue
+		}
 		for _, o := range t.RunsOn() {
 			if _, exists := c.planner.ranks.seen[o.GetUID()]; !exists {
 				users[o.GetUID()], deleted[o.GetUID()] = append(users[o.GetUID()], t.Spec.Key), o

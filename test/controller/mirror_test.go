@@ -140,8 +140,15 @@ func usesTemplatesAndPlacement(x *tenant) {
 	harness.Contains(x, x.repo.git("log", "--format=%cn <%ce> %s", "main"), "Mirror <mirror@example.org> a snapshot", "> 1 by "+x.ns+"/live")
 	x.targetHas("its layout", func(s api.GitTargetStatus) bool { return s.Placement != nil && s.Placement.Mode == "Kustomize" })
 
+	x.shows("GitTarget/live", api.LayoutResolved, api.ReasonSucceeded)
+	x.patch("GitTarget/live", `spec: {placement: {byType: {v1/configmap: "maps/{name}.yaml"}}}`)
+	x.shows("GitTarget/live", api.LayoutResolved, api.ReasonUnknownType, "names v1/configmap,")
+
 	x.patch("GitTarget/live", `spec: {commit: {message: {liveTemplate: "{{.Count"}}}`)
-	x.stalls("GitTarget/live", api.ReasonInvalidConfig)
+	x.stalls("GitTarget/live", api.ReasonInvalidConfig, "earlier messages")
+	x.configMap("after-the-slip")
+	x.repo.gets("live/maps/after-the-slip.yaml")
+	harness.Contains(x, x.repo.git("log", "-1", "--format=%s", "main"), "1 by "+x.ns+"/live")
 	x.patch("GitProvider/repo", `spec: {commit: {committer: {name: "Mirror\ngpgsig forged"}}}`)
 	x.stalls("GitProvider/repo", api.ReasonCommitConfigInvalid)
 }

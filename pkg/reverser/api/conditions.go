@@ -117,6 +117,7 @@ const (
 	ReasonUnsupportedContent       = "UnsupportedContent"
 	ReasonWriteBoundaryRefused     = "WriteBoundaryRefused"
 	ReasonAmbiguousLayout          = "AmbiguousLayout"
+	ReasonUnknownType              = "UnknownType"
 	ReasonMultipleSourceNamespaces = "MultipleSourceNamespaces"
 	ReasonRenderDiffers            = "RenderDiffers"
 )

@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/controller/internal/stuck"
 	"github.com/agentlab/agentlab/pkg/reverser/controller/plan"
 	"github.com/agentlab/agentlab/pkg/reverser/live"
+	"github.com/agentlab/agentlab/pkg/reverser/mirror"
 )
 
 // mostLeftOut bounds status.leftOut, since a rule for every type may lack most of them.
@@ -133,7 +135,7 @@ func judgeFolder(t *plan.GitTarget, state live.TargetState, status *api.GitTarge
 			len(found), found[0], found[1])
 	}
 	// Nothing is lost meanwhile, so the target stays Ready.
-	v.note(api.LayoutResolved, ambiguous, "")
+	v.note(api.LayoutResolved, cmp.Or(unknownType(t, state), ambiguous), "")
 
 	var differs *live.Problem
 	if state.Refused > 0 {
@@ -144,6 +146,21 @@ func judgeFolder(t *plan.GitTarget, state live.TargetState, status *api.GitTarge
 		differs = stuck.Because(api.ReasonRenderDiffers, "%d object(s) cannot be written (%s); correct those files in Git", state.Refused, strings.Join(examples, "; "))
 	}
 	v.require(api.RenderMatchesLive, differs, "")
+}
+
+// unknownType finds a key of placement.byType that has no effect.
+func unknownType(t *plan.GitTarget, state live.TargetState) *live.Problem {
+	unused := maps.Clone(t.Spec.Placement.ByType)
+	for _, c := range state.Collections {
+		for _, of := range c.Types {
+			delete(unused, mirror.TypeKey(of))
+		}
+	}
+	if len(unused) == 0 {
+		return nil
+	}
+	return stuck.Because(api.ReasonUnknownType, "spec.placement.byType names %s, which this target does not mirror; write a type like v1/configmaps or apps/v1/deployments",
+		slices.Min(slices.Collect(maps.Keys(unused))))
 }
 
 func streams(running, total int) *api.Streams {

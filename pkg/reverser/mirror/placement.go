@@ -31,6 +31,9 @@ type Placement struct {
 	SerializeNamespace *bool
 }
 
+// TypeKey is a type's key in ByType.
+func TypeKey(t manifest.Type) string { return t.APIVersion() + "/" + t.Resource }
+
 // Check refuses templates that cannot give a path.
 func (p *Placement) Check() error {
 	for _, key := range slices.Sorted(maps.Keys(p.ByType)) {
@@ -54,7 +57,7 @@ func (p *planner) home(t manifest.Type, o *manifest.Object) (string, error) {
 	}
 	dir, template := p.folder.prefix, manifest.Template(p.placement.Default)
 	if len(p.placement.ByType) > 0 {
-		template = cmp.Or(manifest.Template(p.placement.ByType[t.APIVersion()+"/"+t.Resource]), template)
+		template = cmp.Or(manifest.Template(p.placement.ByType[TypeKey(t)]), template)
 	}
 	switch {
 	case template == "" && p.kustomize.only == nil:

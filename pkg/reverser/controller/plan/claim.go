@@ -42,7 +42,7 @@ func (t *GitTarget) ClaimKey() (key ClaimKey, named bool) {
 // One whose remote is down stays eligible, since the applier would undo its pending edits.
 func (c *Claim) Targets() []*GitTarget {
 	return slices.DeleteFunc(slices.Clone(c.named), func(t *GitTarget) bool {
-		return t.Refusal != nil || t.Branch.Provider == nil || t.Branch.Provider.Refusal != nil
+		return t.Refusal != nil && !t.Runs || t.Branch.Provider == nil || t.Branch.Provider.Refusal != nil
 	})
 }
 

@@ -31,8 +31,10 @@ type GitTarget struct {
 	Spec live.Target
 
 	// held says that starting now would make a first snapshot that is known to be partial.
-	held, ran bool
-	items     int
+	held bool
+	// ran is what the engine was last given, or nil.
+	ran   *live.Target
+	items int
 }
 
 // BranchRef is the target's use of its branch.
@@ -66,8 +68,8 @@ func (p *Plan) addGitTargets(in Input) {
 	for _, o := range in.GitTargets {
 		t := &GitTarget{Object: o, Spec: settings(o)}
 		p.GitTargets[Name(o)] = t
-		if before := in.Previous.GitTargets[Name(o)]; before != nil && before.Object.UID == o.UID {
-			t.ran = before.Runs
+		if before := in.Previous.GitTargets[Name(o)]; before != nil && before.Object.UID == o.UID && before.Runs {
+			t.ran = new(before.Spec)
 		}
 		branch := p.admitToBranch(t)
 		if branch == nil {
@@ -166,7 +168,22 @@ func (t *GitTarget) assemble() {
 		}
 	}
 	t.Refusal = stuck.From(t.Spec.Validate())
-	t.Runs = t.Refusal == nil && t.Branch.Writer && t.Source.Usable() && (t.ran || !t.held)
+	t.Runs = t.Branch.Writer && t.Source.Usable() && (t.ran != nil || !t.held) && (t.Refusal == nil || t.keepTemplates())
+}
+
+// keepTemplates lets a running target outlast a slip in its messages or placement.
+// To stop would drop its pending writes, and miss the deletes that follow.
+func (t *GitTarget) keepTemplates() bool {
+	if t.ran == nil {
+		return false
+	}
+	kept := t.Spec
+	if kept.Messages, kept.Placement = t.ran.Messages, t.ran.Placement; kept.Validate() != nil {
+		return false
+	}
+	t.Spec = kept
+	t.Refusal = &live.Problem{Reason: t.Refusal.Reason, Message: t.Refusal.Message + "; meanwhile it mirrors with its earlier messages and placement"}
+	return true
 }
 
 // folders holds each folder of a branch that a target has, or that lies above such a one.

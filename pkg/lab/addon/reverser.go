@@ -21,15 +21,19 @@ const Reverser = "reverser"
 // StopTimeout is how long a lab that stops waits for the reverser's last push.
 const StopTimeout = 10 * time.Second
 
+// ReceiverEndpoint takes the deliveries of GitReceivers.
+const ReceiverEndpoint = "reverser-receiver"
+
 func reverser() Addon {
 	return Addon{
 		Summary:   "Run the reverser's controller, and let demo and the organizations mirror themselves to Git",
 		Manifests: reverserManifests,
 		Services: []Service{{
 			Name: Reverser, Namespace: api.DefaultNamespace, ServiceAccount: api.ServiceAccount,
-			Ports: map[string]int{AuditEndpoint: 32444},
+			Ports: map[string]int{AuditEndpoint: 32444, ReceiverEndpoint: 32292},
 			Command: &Command{Program: string(image.Reverser), Args: func(pod Pod) []string {
-				return append(setup.Args(ProbePort), "--author-attribution", fmt.Sprintf("--audit-bind-address=:%d", pod.Listen[AuditEndpoint]))
+				return append(setup.Args(ProbePort), "--author-attribution", fmt.Sprintf("--audit-bind-address=:%d", pod.Listen[AuditEndpoint]),
+					fmt.Sprintf("--receiver-bind-address=:%d", pod.Listen[ReceiverEndpoint]))
 			}},
 		}},
 	}

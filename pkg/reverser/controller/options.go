@@ -3,6 +3,7 @@ package controller
 import (
 	"fmt"
 	"log/slog"
+	"net"
 	"strings"
 	"time"
 
@@ -47,7 +48,9 @@ type Options struct {
 
 	Attribution Attribution
 	// ReceiverAddress takes the deliveries of GitReceivers. It is off if empty or "0".
-	ReceiverAddress  string
+	ReceiverAddress string
+	// ReceiverListener is plain TCP, and replaces ReceiverAddress. Run closes it.
+	ReceiverListener net.Listener
 	CommitRequestTTL time.Duration
 }
 
@@ -72,6 +75,10 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 }
 
 const defaultKeyPrefix = "gitops-reverser"
+
+func (o *Options) receives() bool {
+	return o.ReceiverListener != nil || o.ReceiverAddress != "" && o.ReceiverAddress != "0"
+}
 
 func (o *Options) inCluster() (names []types.NamespacedName, err error) {
 	for _, entry := range o.InClusterKubeProviders {

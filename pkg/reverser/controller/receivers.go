@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,18 +36,45 @@ func (c *controller) addReceivers(ctx context.Context) error {
 	r := &receivers{controller: c}
 	err := errors.Join(c.manager.Add(manager.RunnableFunc(r.takeOver)), builder.ControllerManagedBy(c.manager).
 		For(&api.GitReceiver{}).WatchesRawSource(&r.inlet).WithOptions(ctrl.Options{NeedLeaderElection: new(false)}).Complete(r))
-	address := c.options.ReceiverAddress
-	if err != nil || address == "" || address == "0" {
+	if err != nil || !c.options.receives() {
 		return err
 	}
 	r.routes = receiver.New(func(push receiver.Push) []string { return c.pushedBranches(ctx, push) }, func(key string) { c.look(ctx, key) })
 	return errors.Join(c.addPushNotices(ctx), c.manager.Add(standby(func(ctx context.Context) error {
-		listener, err := net.Listen("tcp", address)
-		if err != nil {
-			return fmt.Errorf("--receiver-bind-address: %w", err)
-		}
-		return c.serveHTTP(ctx, "pushes", listener, r.routes)
+		c.pushRoutes.Store(r.routes)
+		<-ctx.Done()
+		c.pushRoutes.CompareAndSwap(r.routes, nil)
+		return nil
 	})))
+}
+
+// servePushes listens, if the receiver is on, until stop is called. It outlasts
+// a term, since a listener that was handed over cannot be opened again.
+func (p *process) servePushes(ctx context.Context) (stop func(), err error) {
+	if !p.options.receives() {
+		return func() {}, nil
+	}
+	listener := p.options.ReceiverListener
+	if listener == nil {
+		if listener, err = net.Listen("tcp", p.options.ReceiverAddress); err != nil {
+			return nil, fmt.Errorf("--receiver-bind-address: %w", err)
+		}
+	}
+	ctx, end := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		err := p.serveHTTP(ctx, "pushes", listener, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if routes := p.pushRoutes.Load(); routes != nil {
+				routes.ServeHTTP(w, request)
+			} else {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
+		}))
+		if err != nil {
+			p.log.Error("the push receiver has stopped", "error", err)
+		}
+	})
+	return func() { end(); running.Wait() }, nil
 }
 
 // takeOver has each status written once this replica leads.

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -30,6 +31,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/agentlab/agentlab/pkg/reverser/api"
+	"github.com/agentlab/agentlab/pkg/reverser/receiver"
 )
 
 // patience is how long Run waits at first for the CRDs and its roles, which may
@@ -51,6 +53,8 @@ type process struct {
 	started func()
 
 	attribution attribution
+	// pushRoutes are the present term's, and nil between two.
+	pushRoutes atomic.Pointer[receiver.Receiver]
 }
 
 // Run works until ctx ends, then pushes what is pending and returns nil. If it
@@ -71,6 +75,11 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer stop()
+	stopPushes, err := p.servePushes(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopPushes()
 
 	first, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -17,5 +17,6 @@ func runReverser(ctx context.Context, env addon.Environment) error {
 	options.Config, options.Log, options.Started = env.Config, env.Log, env.Ready
 	options.InClusterKubeProviders = []string{setup.InClusterProviders}
 	options.Attribution.On, options.Attribution.Listener = true, env.Listeners[addon.AuditEndpoint]
+	options.ReceiverListener = env.Listeners[addon.ReceiverEndpoint]
 	return controller.Run(ctx, options)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -37,8 +38,10 @@ func (t *builtIn) prepare(context.Context) (err error) {
 
 func (t *builtIn) heads(ctx context.Context) (heads, error) {
 	all := heads{branches: map[string]Hash{}}
-	err := t.download(ctx, func(_ wire.UploadPackSession, refs *packp.AdvRefs) error {
-		references, err := refs.AllReferences()
+	err := t.download(ctx, func(x exchange[wire.UploadPackSession]) error {
+		// Those of pull requests may be many, and would all be copied.
+		maps.DeleteFunc(x.refs.References, func(name string, _ Hash) bool { return !plumbing.ReferenceName(name).IsBranch() })
+		references, err := x.refs.AllReferences()
 		for name, reference := range references {
 			switch {
 			case name.IsBranch() && reference.Type() == plumbing.HashReference:
@@ -56,8 +59,8 @@ func (t *builtIn) heads(ctx context.Context) (heads, error) {
 }
 
 func (t *builtIn) fetch(ctx context.Context, branch string, depth int) (tip Hash, err error) {
-	err = t.download(ctx, func(session wire.UploadPackSession, refs *packp.AdvRefs) error {
-		if tip = refs.References["refs/heads/"+branch]; tip.IsZero() {
+	err = t.download(ctx, func(x exchange[wire.UploadPackSession]) error {
+		if tip = x.refs.References["refs/heads/"+branch]; tip.IsZero() {
 			return fmt.Errorf("branch %s was deleted meanwhile", branch)
 		} else if tip == t.refused {
 			return t.refusal
@@ -68,15 +71,16 @@ func (t *builtIn) fetch(ctx context.Context, branch string, depth int) (tip Hash
 			request.Shallows, request.Haves = []Hash{t.have}, []Hash{t.have}
 		}
 		for _, wanted := range []capability.Capability{capability.Shallow, capability.OFSDelta} {
-			if refs.Capabilities.Supports(wanted) {
+			if x.refs.Capabilities.Supports(wanted) {
 				_ = request.Capabilities.Set(wanted)
 			}
 		}
-		response, err := session.UploadPack(ctx, request)
+		response, err := x.session.UploadPack(x.ctx, request)
 		if err != nil {
 			return err
 		}
 		defer response.Close()
+		x.allowance.lift()
 		store := func(pack io.Reader) error { return packfile.UpdateObjectStorage(t.objects.open(), pack) }
 		if t.limits == nil {
 			return store(response)
@@ -98,9 +102,9 @@ func (t *builtIn) push(ctx context.Context, u update) error {
 	var compressing sync.WaitGroup
 	compressing.Go(u.pack.compress)
 	defer compressing.Wait()
-	return t.upload(ctx, func(session wire.ReceivePackSession, refs *packp.AdvRefs) error {
+	return t.upload(ctx, func(x exchange[wire.ReceivePackSession]) error {
 		branch := plumbing.NewBranchReferenceName(u.branch)
-		if refs.References[branch.String()] != u.from {
+		if x.refs.References[branch.String()] != u.from {
 			return ErrNotSent
 		}
 		compressing.Wait()
@@ -109,10 +113,10 @@ func (t *builtIn) push(ctx context.Context, u update) error {
 		if err := u.pack.writeTo(&file, nil); err != nil {
 			return err
 		}
-		request := packp.NewReferenceUpdateRequestFromCapabilities(refs.Capabilities)
+		request := packp.NewReferenceUpdateRequestFromCapabilities(x.refs.Capabilities)
 		request.Commands = []*packp.Command{{Name: branch, Old: u.from, New: u.to}}
 		request.Packfile = io.NopCloser(&file)
-		report, err := session.ReceivePack(ctx, request)
+		report, err := x.session.ReceivePack(x.ctx, request)
 		if err == nil && report == nil && request.Capabilities.Supports(capability.ReportStatus) {
 			err = errors.New("the server did not say what became of the push")
 		}

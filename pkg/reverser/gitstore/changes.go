@@ -30,11 +30,15 @@ func (r *Repo) Changes(from, to Hash, dir string) (map[string]File, error) {
 }
 
 func (o *objects) changes(old, new Hash, prefix, dir string) ([]change, error) {
+	return (&walk{objects: o}).changes(old, new, prefix, dir)
+}
+
+func (w *walk) changes(old, new Hash, prefix, dir string) ([]change, error) {
 	if old == new {
 		return nil, nil
 	}
-	before, oldErr := o.tree(old)
-	after, err := o.tree(new)
+	before, oldErr := w.tree(old, prefix)
+	after, err := w.tree(new, prefix)
 	if err = cmp.Or(oldErr, err); err != nil {
 		return nil, err
 	}
@@ -58,7 +62,7 @@ func (o *objects) changes(old, new Hash, prefix, dir string) ([]change, error) {
 		case !strings.HasSuffix(name, "/"):
 			all = append(all, change{path: prefix + name, old: File{was.Hash, was.Mode}, new: File{is.Hash, is.Mode}})
 		case leadsTo(prefix+name, dir):
-			inner, err := o.changes(was.Hash, is.Hash, prefix+name, dir)
+			inner, err := w.changes(was.Hash, is.Hash, prefix+name, dir)
 			if err != nil {
 				return nil, err
 			}

@@ -53,7 +53,15 @@ func (c impatientConn) Write(p []byte) (int, error) {
 
 // impatientSSH poses as a proxy, which is the one way to give go-git's SSH a connection.
 var impatientSSH = sync.OnceValue(func() wire.ProxyOptions {
-	proxy.RegisterDialerType("impatient", func(*url.URL, proxy.Dialer) (proxy.Dialer, error) { return impatientDialer{proxy.Dial}, nil })
+	proxy.RegisterDialerType("impatient", func(*url.URL, proxy.Dialer) (proxy.Dialer, error) {
+		return impatientDialer{func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := proxy.Dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return &meteredConn{Conn: conn}, nil
+		}}, nil
+	})
 	return wire.ProxyOptions{URL: "impatient://direct"}
 })
 

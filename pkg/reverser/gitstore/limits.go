@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Limits bound what one fetch may cost a process that also serves others. They
@@ -16,6 +17,15 @@ type Limits struct {
 	// Fetch is for what the server sends, and File for one object when unpacked.
 	Fetch, File int64
 }
+
+// With Limits, mostObjects bounds a pack, whose index is made in memory, and
+// largestWalk the memory for the paths in a commit.
+const (
+	mostObjects = 500_000
+	largestWalk = 64 << 20
+)
+
+var errTooManyFiles = fmt.Errorf("%w: it has too many files", ErrTooLarge)
 
 // ErrTooLarge is a branch beyond the Limits.
 var ErrTooLarge = errors.New("the branch is too large")
@@ -47,6 +57,9 @@ func (l Limits) scan(pack io.Reader) error {
 	if err != nil {
 		return err
 	}
+	if count > mostObjects {
+		return fmt.Errorf("%w: it takes more than %d objects to fetch", ErrTooLarge, mostObjects)
+	}
 	for range count {
 		header, err := scanner.NextObjectHeader()
 		if err != nil {
@@ -69,6 +82,25 @@ func (l Limits) scan(pack io.Reader) error {
 	}
 	_, err = scanner.Checksum()
 	return err
+}
+
+// walk reads the trees of a commit. A few that name each other many times over
+// can stand for any number of files, so a small pack is no bound.
+type walk struct {
+	objects *objects
+	size    int
+}
+
+func (w *walk) tree(hash Hash, prefix string) ([]object.TreeEntry, error) {
+	const perEntry = 64
+	entries, err := w.objects.tree(hash)
+	for _, entry := range entries {
+		w.size += perEntry + len(prefix) + len(entry.Name)
+	}
+	if w.objects.limited && w.size > largestWalk {
+		return nil, errTooManyFiles
+	}
+	return entries, err
 }
 
 // firstBytes keeps enough of what is written for two numbers.

@@ -2,6 +2,8 @@ package gitstore
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -47,6 +49,37 @@ func TestAPackBeyondTheLimitsIsNotStored(t *testing.T) {
 		}
 		if left, _ := os.ReadDir(dir); len(left) > 0 {
 			t.Errorf("%+v leaves %v", limits, left)
+		}
+	}
+}
+
+func TestAFewTreesThatStandForTooManyFilesAreRefused(t *testing.T) {
+	dir := t.TempDir()
+	git := func(input string, args ...string) string {
+		command := exec.CommandContext(t.Context(), "git", append([]string{"-C", dir, "-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...)
+		command.Stdin = strings.NewReader(input)
+		out, err := command.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.TrimSpace(string(out))
+	}
+	git("", "init", "--bare")
+	repo := &Repo{objects: &objects{dir: dir, limited: true}}
+	defer repo.objects.release()
+	entry := "100644 blob " + git("text", "hash-object", "-w", "--stdin")
+	for _, want := range []int{100, 10_000, 0} {
+		var entries strings.Builder
+		for i := range 100 {
+			fmt.Fprintf(&entries, "%s\t%040d\n", entry, i)
+		}
+		tree := git(entries.String(), "mktree")
+		entry = "040000 tree " + tree
+		commit := ParseHash(git("", "commit-tree", "-m", "Grow", tree))
+		files, err := repo.Files(commit, "")
+		changes, changesErr := repo.Changes(Hash{}, commit, "")
+		if want > 0 && (len(files) != want || len(changes) != want) || want == 0 && (!errors.Is(err, ErrTooLarge) || !errors.Is(changesErr, ErrTooLarge)) {
+			t.Errorf("%d files (%v) and %d changes (%v), want %d", len(files), err, len(changes), changesErr, want)
 		}
 	}
 }

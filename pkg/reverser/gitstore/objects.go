@@ -29,6 +29,8 @@ type objects struct {
 	// staged are the objects that wait for a push. It and spill may be nil.
 	staged *pack
 	spill  *spill
+	// limited says that there are Limits.
+	limited bool
 }
 
 func (o *objects) open() *filesystem.Storage {

@@ -35,7 +35,7 @@ func openRemote(ctx context.Context, options Options, objects *objects) (_ backe
 	}
 	objects.dir = r.scratch.repository()
 	if c := options.Credentials; c != nil {
-		r.transport = &builtIn{objects: objects, limits: options.Limits}
+		r.transport, objects.limited = &builtIn{objects: objects, limits: options.Limits}, options.Limits != nil
 		err = r.use(*c)
 	} else {
 		r.transport, err = newOwnGit(options, objects.dir)

@@ -40,7 +40,7 @@ func newServer(url string, credentials Credentials) (*server, error) {
 	case "https", "http":
 		endpoint.Path = strings.TrimRight(endpoint.Path, "/")
 		s.http = newHTTPTransport(credentials.CA)
-		s.client = githttp.NewClient(&http.Client{Transport: s.http})
+		s.client = githttp.NewClient(&http.Client{Transport: meteredHTTP{s.http}})
 		s.auth, err = credentials.forHTTP(endpoint)
 	default:
 		err = errNoURL
@@ -58,25 +58,41 @@ func (s *server) close() {
 	}
 }
 
-func (s *server) download(ctx context.Context, use func(wire.UploadPackSession, *packp.AdvRefs) error) error {
+func (s *server) download(ctx context.Context, use func(exchange[wire.UploadPackSession]) error) error {
 	return converse(ctx, s, s.client.NewUploadPackSession, use)
 }
 
-func (s *server) upload(ctx context.Context, use func(wire.ReceivePackSession, *packp.AdvRefs) error) error {
+func (s *server) upload(ctx context.Context, use func(exchange[wire.ReceivePackSession]) error) error {
 	return converse(ctx, s, s.client.NewReceivePackSession, use)
 }
 
-func converse[S wire.Session](ctx context.Context, s *server, open func(*wire.Endpoint, wire.AuthMethod) (S, error), use func(S, *packp.AdvRefs) error) error {
+// exchange is a session whose refs have been read. Its requests must use ctx.
+type exchange[S wire.Session] struct {
+	ctx       context.Context
+	session   S
+	refs      *packp.AdvRefs
+	allowance *allowance
+}
+
+func converse[S wire.Session](ctx context.Context, s *server, open func(*wire.Endpoint, wire.AuthMethod) (S, error), use func(exchange[S]) error) error {
 	// A redirect changes the endpoint, and must not take later credentials with it.
-	endpoint := s.endpoint
-	session, err := openSession(ctx, func() (S, error) { return open(&endpoint, s.auth) })
+	endpoint, auth, allowance := s.endpoint, s.auth, &allowance{}
+	ctx = context.WithValue(ctx, allowanceKey{}, allowance)
+	if key, ok := auth.(*gitssh.PublicKeys); ok {
+		auth = allowance.meter(*key)
+	}
+	session, err := openSession(ctx, func() (S, error) { return open(&endpoint, auth) })
 	if err != nil {
 		return err
 	}
 	defer session.Close()
 	refs, err := session.AdvertisedReferencesContext(ctx)
 	if err == nil {
-		err = use(session, refs)
+		err = use(exchange[S]{ctx, session, refs, allowance})
+	}
+	// Over SSH, it looks like a connection that broke.
+	if err != nil && allowance.spent() {
+		return errTalksTooMuch
 	}
 	return withoutPage(err)
 }
@@ -110,9 +126,9 @@ func Probe(ctx context.Context, url string, credentials Credentials, push bool) 
 	}
 	defer s.close()
 	if push {
-		err = s.upload(ctx, func(wire.ReceivePackSession, *packp.AdvRefs) error { return nil })
+		err = s.upload(ctx, func(exchange[wire.ReceivePackSession]) error { return nil })
 	} else {
-		err = s.download(ctx, func(wire.UploadPackSession, *packp.AdvRefs) error { return nil })
+		err = s.download(ctx, func(exchange[wire.UploadPackSession]) error { return nil })
 	}
 	if err == nil || errors.Is(err, wire.ErrEmptyRemoteRepository) {
 		return nil

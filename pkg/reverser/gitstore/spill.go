@@ -83,8 +83,9 @@ func (o *objects) compact(commit Hash) error {
 		return err
 	}
 	out := bufio.NewWriterSize(next.file, 1<<18)
-	var keep func(hash Hash, kind plumbing.ObjectType) error
-	keep = func(hash Hash, kind plumbing.ObjectType) error {
+	trees := walk{objects: o}
+	var keep func(hash Hash, kind plumbing.ObjectType, prefix string) error
+	keep = func(hash Hash, kind plumbing.ObjectType, prefix string) error {
 		if content, ours := o.spill.read(kind, hash); ours {
 			_, _ = out.Write(content)
 			next.extents[hash] = extent{offset: next.size, length: int64(len(content)), kind: kind}
@@ -93,18 +94,18 @@ func (o *objects) compact(commit Hash) error {
 		if kind != plumbing.TreeObject {
 			return nil
 		}
-		entries, err := o.tree(hash)
+		entries, err := trees.tree(hash, prefix)
 		for _, entry := range entries {
 			if kind = plumbing.BlobObject; entry.Mode == filemode.Dir {
 				kind = plumbing.TreeObject
 			}
-			if err := keep(entry.Hash, kind); err != nil {
+			if err := keep(entry.Hash, kind, prefix+entry.Name+"/"); err != nil {
 				return err
 			}
 		}
 		return err
 	}
-	if err := errors.Join(keep(commit, plumbing.CommitObject), keep(root, plumbing.TreeObject), out.Flush()); err != nil {
+	if err := errors.Join(keep(commit, plumbing.CommitObject, ""), keep(root, plumbing.TreeObject, ""), out.Flush()); err != nil {
 		return errors.Join(err, next.remove())
 	}
 	next.keptBytes, next.keptObjects = next.size, len(next.extents)

@@ -31,10 +31,10 @@ func (r *Repo) Files(commit Hash, dir string) (map[string]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := map[string]File{}
+	files, trees := map[string]File{}, walk{objects: r.objects}
 	var walk func(tree Hash, prefix string) error
 	walk = func(tree Hash, prefix string) error {
-		entries, err := r.objects.tree(tree)
+		entries, err := trees.tree(tree, prefix)
 		for _, entry := range entries {
 			path := prefix + entry.Name
 			switch {
@@ -91,6 +91,10 @@ func (o *objects) tree(hash Hash) ([]object.TreeEntry, error) {
 	found, err := o.get(plumbing.TreeObject, hash)
 	if err != nil {
 		return nil, err
+	}
+	// Decoded, it is several times as large.
+	if o.limited && found.Size() > largestWalk/2 {
+		return nil, errTooManyFiles
 	}
 	var tree object.Tree
 	if err := tree.Decode(found); err != nil {

@@ -43,10 +43,11 @@ func (x *tenant) shell() *harness.Shell {
 	return sh
 }
 
-func (x *tenant) startReplica() *replica {
+func (x *tenant) startReplica(env ...string) *replica {
 	port, err := harness.FreePort()
 	x.must(err)
 	r := &replica{x: x, shell: x.shell(), address: fmt.Sprint("127.0.0.1:", port)}
+	r.shell.Env = append(r.shell.Env, env...)
 	r.Cmd = r.shell.Command("kubectl-reverser controller --log-format json --in-cluster-kube-providers", x.ns+"/here",
 		"--health-probe-bind-address", r.address, "--metrics-bind-address", r.address)
 	r.Stderr = &r.log

@@ -177,6 +177,24 @@ func longOutage(r *rig) {
 	r.noDrift("configmaps")
 }
 
+func heavyWindow(r *rig) {
+	r.target.Window = never
+	r.start()
+	r.set("kept", "1")
+	large := strings.Repeat("x", 1000<<10)
+	for i := range 33 {
+		if i == 30 {
+			r.pending(1 + 2*i)
+			r.equal(r.file(r.path("kept")), "")
+		}
+		r.set(fmt.Sprint("brief-", i), large)
+		r.remove(configMaps + fmt.Sprint("brief-", i))
+	}
+	r.gets(r.path("kept"), "key")
+	r.flush()
+	r.noDrift("configmaps")
+}
+
 // proxy stands before a real server. Fault returns false to let a request pass.
 func (r *rig) proxy(address string, transport http.RoundTripper, fault func(http.ResponseWriter, *http.Request, http.Handler) bool) *httptest.Server {
 	target, err := url.Parse(address)

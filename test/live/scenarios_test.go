@@ -39,6 +39,7 @@ func TestEngine(t *testing.T) {
 		"credentials are read at each push":            rotatedCredentials,
 		"an outage keeps each commit":                  outageKeepsCommits,
 		"a long outage gives way to a snapshot":        longOutage,
+		"objects that come and go fill no window":      heavyWindow,
 		"a lost answer makes no second commit":         lostAnswer,
 		"a silent remote delays nobody else":           silentRemote,
 		"a huge file is not fetched":                   hugeFile,

@@ -5,6 +5,7 @@ package commitrequest
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/api"
 	"github.com/agentlab/agentlab/pkg/reverser/audit"
 	"github.com/agentlab/agentlab/pkg/reverser/live"
+	"github.com/agentlab/agentlab/pkg/reverser/source"
 )
 
 // Refusal stalls a request.
@@ -29,6 +31,8 @@ func (r *Refusal) Error() string { return r.Message }
 // Options are what a Server works with.
 type Options struct {
 	Client client.WithWatch
+	// Budget is the one that meters Client, if any.
+	Budget *source.Budget
 	// Ours picks the requests to serve, where another Server may see the same ones.
 	Ours func(*api.CommitRequest) bool
 	// Admit returns the engine's key for the target, if the request may save on it.
@@ -66,6 +70,30 @@ func New(options Options) *Server { return &Server{Options: options, tasks: map[
 // Serve serves a namespace, or with "" all, until ctx ends. It tells health of
 // each attempt to watch.
 func (s *Server) Serve(ctx context.Context, namespace string, health func(error)) {
+	for ctx.Err() == nil {
+		affordable, account := s.Budget.Open(ctx)
+		s.serve(affordable, namespace, account, health)
+		if account.Close(); account.Err() != nil {
+			health(account.Err())
+			select {
+			case <-ctx.Done():
+			case <-time.After(source.RetryTooLarge):
+			}
+		}
+	}
+}
+
+// size is about what a request and its task take in memory.
+func size(request any) int {
+	const task = 8 << 10
+	if tombstone, ok := request.(cache.DeletedFinalStateUnknown); ok {
+		request = tombstone.Obj
+	}
+	text, _ := json.Marshal(request) // It was decoded from JSON.
+	return task + source.Weigh(text)
+}
+
+func (s *Server) serve(ctx context.Context, namespace string, account *source.Account, health func(error)) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	in := func(options metav1.ListOptions) *client.ListOptions {
@@ -84,20 +112,28 @@ func (s *Server) Serve(ctx context.Context, namespace string, health func(error)
 				return list, err
 			},
 			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				account.Keep(0) // Bookmarks reach no handler, and must not add up.
 				watcher, err := s.Client.Watch(ctx, &api.CommitRequestList{}, in(options))
 				health(err)
 				return watcher, err
 			},
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: seen,
+			AddFunc: func(object any) {
+				account.Keep(size(object))
+				seen(object)
+			},
 			UpdateFunc: func(before, after any) {
+				account.Keep(size(after) - size(before))
 				if before.(*api.CommitRequest).UID != after.(*api.CommitRequest).UID {
 					s.gone(before)
 				}
 				seen(after)
 			},
-			DeleteFunc: s.gone,
+			DeleteFunc: func(object any) {
+				account.Keep(-size(object))
+				s.gone(object)
+			},
 		},
 	})
 	informer.RunWithContext(ctx)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"runtime/debug"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -71,15 +73,25 @@ func (c *controller) clustersOf(p *plan.Plan) map[string]entry {
 		if !k.Usable() {
 			continue
 		}
-		identity := k.Cluster
+		// Its own cluster is everybody's, and its size is no tenant's choice.
+		identity, memory := k.Cluster, 0
 		if k.Cluster != plan.OwnCluster {
-			identity = string(k.Object.UID)
+			identity, memory = string(k.Object.UID), providerMemory()
 		}
 		clusters[k.Cluster] = entry{identity, identity + k.Access.Revision, func() error {
-			return c.engine.SetCluster(live.Cluster{Key: k.Cluster, Config: k.Access.Config, Revision: k.Access.Revision})
+			return c.engine.SetCluster(live.Cluster{Key: k.Cluster, Config: k.Access.Config, Revision: k.Access.Revision, Memory: memory})
 		}}
 	}
 	return clusters
+}
+
+// providerMemory is what the cluster of one kubeconfig may take: a quarter of
+// GOMEMLIMIT, which an installation sets from the pod's limit.
+func providerMemory() int {
+	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 {
+		return int(limit / 4)
+	}
+	return 256 << 20
 }
 
 func (c *controller) branchesOf(p *plan.Plan) map[string]entry {

@@ -175,7 +175,7 @@ func starting(running, total int) *live.Problem {
 }
 
 func isWatchProblem(p live.Problem) bool {
-	return p.Reason == live.Forbidden || p.Reason == live.WatchFailed
+	return p.Reason == live.Forbidden || p.Reason == live.WatchFailed || p.Reason == live.ClusterTooLarge
 }
 
 // watchProblem is the first of a watch that a rule asks for by name.

@@ -102,7 +102,9 @@ func servesRequests(k *plan.KubeProvider) bool {
 func (c *controller) serveRequests(source requestSource, k *plan.KubeProvider) {
 	config, options := c.options.Config, c.ownRequests()
 	if k != nil {
-		config, options = k.Access.Config, c.sourceRequests(source)
+		options = c.sourceRequests(source)
+		options.Budget = c.engine.Budget(k.Cluster)
+		config = options.Budget.Meter(k.Access.Config)
 	}
 	var err error
 	if options.Client, err = commitrequest.Connect(config); err != nil {

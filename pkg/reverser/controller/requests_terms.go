@@ -14,6 +14,8 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/audit/auditconfig"
 	"github.com/agentlab/agentlab/pkg/reverser/commitrequest"
 	"github.com/agentlab/agentlab/pkg/reverser/controller/plan"
+	"github.com/agentlab/agentlab/pkg/reverser/live"
+	"github.com/agentlab/agentlab/pkg/reverser/source"
 )
 
 func (c *controller) targetOf(request *api.CommitRequest) *plan.GitTarget {
@@ -106,6 +108,8 @@ func (c *controller) judgeRequestsServed(k *plan.KubeProvider, status *api.KubeP
 		v.set(api.CommitRequestsServed, metav1.ConditionTrue, "Watching", "")
 	case errors.Is(err, errNotWatching):
 		v.set(api.CommitRequestsServed, metav1.ConditionUnknown, api.ReasonProgressing, err.Error())
+	case errors.Is(err, source.ErrTooLarge):
+		not(string(live.ClusterTooLarge), err.Error()+"; delete the finished CommitRequests there")
 	case apierrors.IsNotFound(err):
 		not("CRDNotInstalled", "that cluster has no CRD for CommitRequests; apply it there, from 'kubectl reverser install --dry-run -o yaml'")
 	case apierrors.IsForbidden(err):

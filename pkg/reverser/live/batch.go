@@ -7,7 +7,7 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 )
 
-// overhead is about what a write or a batch takes besides an object's content.
+// overhead is about what a batch takes besides its writes, and twice what a write takes besides its object.
 const overhead = 1 << 10
 
 // write is an object's new state, or its end. It is never changed.
@@ -23,22 +23,10 @@ type write struct {
 }
 
 func (w *write) weight() int {
-	weight := overhead + len(w.object.YAML)
-	if w.before != nil {
-		weight += len(w.before.YAML)
+	if w == nil {
+		return 0
 	}
-	if secret := w.object.Confidential; secret != nil {
-		weight += textIn(&secret.Value)
-	}
-	return weight
-}
-
-func textIn(v *manifest.Value) int {
-	size := len(v.Key) + len(v.Text)
-	for i := range v.Children {
-		size += textIn(&v.Children[i])
-	}
-	return size
+	return overhead/2 + w.object.Size() + w.before.Size()
 }
 
 // batch becomes at most one commit. It is a window's writes, a snapshot, or
@@ -59,6 +47,8 @@ type batch struct {
 	since map[*feed]string
 	// count is of all writes, also those that were overtaken.
 	count int
+	// gathered is the weight of a window's writes.
+	gathered int
 	// opened and touched are when the first and the last write were seen.
 	opened, touched time.Time
 
@@ -81,6 +71,7 @@ func (x *batch) add(w *write) {
 		x.since[w.feed] = w.since
 	}
 	x.count++
+	x.gathered += w.weight() - x.writes[w.object.ID].weight()
 	x.record(w, w.created)
 }
 

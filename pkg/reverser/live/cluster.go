@@ -26,6 +26,7 @@ type cluster struct {
 
 	revision   string
 	connection *source.Cluster
+	budget     *source.Budget
 	// hub is nil until the engine runs, and catalog until the server has answered.
 	hub      *source.Hub
 	catalog  *source.Catalog
@@ -44,7 +45,11 @@ func (e *Engine) SetCluster(spec Cluster) error {
 	if c != nil && c.revision == spec.Revision {
 		return nil
 	}
-	connection, err := source.Connect(spec.Config)
+	budget := source.NewBudget(spec.Memory)
+	if c != nil {
+		budget = c.budget
+	}
+	connection, err := source.ConnectWithin(spec.Config, budget)
 	if err != nil {
 		e.removeCluster(spec.Key)
 		return err
@@ -56,7 +61,7 @@ func (e *Engine) SetCluster(spec Cluster) error {
 		return nil
 	}
 	c = &cluster{
-		engine: e, key: spec.Key, revision: spec.Revision, connection: connection,
+		engine: e, key: spec.Key, revision: spec.Revision, connection: connection, budget: budget,
 		rewire: make(chan struct{}, 1), rediscover: make(chan struct{}, 1), stop: func() {},
 	}
 	if e.clusters[spec.Key] = c; e.running() {
@@ -85,6 +90,16 @@ func (e *Engine) ClusterState(key string) (ClusterState, bool) {
 		return c.state, true
 	}
 	return ClusterState{}, false
+}
+
+// Budget is for others who read from a cluster. It is nil if there is no limit.
+func (e *Engine) Budget(key string) *source.Budget {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if c := e.clusters[key]; c != nil {
+		return c.budget
+	}
+	return nil
 }
 
 func (c *cluster) start() {
@@ -148,7 +163,9 @@ func (c *cluster) discover(ctx context.Context) {
 			}
 		}
 		next := source.RediscoverEvery
-		if err != nil {
+		if errors.Is(err, source.ErrTooLarge) {
+			next = source.RetryTooLarge
+		} else if err != nil {
 			next = 2 * discoveryPause
 		}
 		if c.learn(catalog, err) {
@@ -172,7 +189,10 @@ func (c *cluster) learn(catalog *source.Catalog, err error) (recovered bool) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	state := ClusterState{Reachable: true}
-	if err != nil {
+	if errors.Is(err, source.ErrTooLarge) {
+		catalog, state = c.catalog, ClusterState{Problem: &Problem{ClusterTooLarge,
+			causeOf(err) + "; check that the kubeconfig names an API server, and remove the CRDs that it does not need"}}
+	} else if err != nil {
 		catalog, state = c.catalog, ClusterState{Problem: &Problem{Unreachable, "cannot read the cluster: " + causeOf(err)}}
 	}
 	newTypes, newState := catalog != c.catalog, state.Reachable != c.state.Reachable || !sameProblem(state.Problem, c.state.Problem)

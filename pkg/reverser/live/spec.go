@@ -52,6 +52,9 @@ type Cluster struct {
 	Config *rest.Config
 	// Revision stands for Config, which is read again only when this changes.
 	Revision string
+	// Memory bounds the bytes that are read from it and held, unless it is zero.
+	// It is read once, when the cluster is added.
+	Memory int
 }
 
 // Branch is one branch of one repository. The caller sees to it that no two

@@ -19,6 +19,8 @@ const (
 	PushFailed             Reason = "PushFailed"
 	ParentBranchNotFound   Reason = "ParentBranchNotFound"
 	BranchTooLarge         Reason = "BranchTooLarge"
+	// ClusterTooLarge is also that of a collection whose watch had to give way.
+	ClusterTooLarge Reason = "ClusterTooLarge"
 )
 
 // The reasons of targets.

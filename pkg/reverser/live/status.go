@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 	"github.com/agentlab/agentlab/pkg/reverser/mirror"
+	"github.com/agentlab/agentlab/pkg/reverser/source"
 )
 
 // mostRefusals is how many a state lists.
@@ -134,6 +136,9 @@ func (t *target) stateOf(c resolved) CollectionState {
 		case f.ready:
 			state.Running++
 		case f.err == nil:
+		case errors.Is(f.err, source.ErrTooLarge):
+			state.Problems = append(state.Problems, Problem{ClusterTooLarge, fmt.Sprintf(
+				"cannot hold %s: %s; select fewer types, namespaces or objects, or raise the controller's memory with 'kubectl reverser install --memory'", of, causeOf(f.err))})
 		case apierrors.IsForbidden(f.err):
 			problem := Problem{Forbidden, fmt.Sprintf("the provider's identity may not list %s; grant it get, list and watch on them", of)}
 			if c.named[of] {

@@ -71,7 +71,10 @@ func (b *branch) gather(x *entry) {
 		x.target.changed()
 	}
 	b.window.add(x.write)
-	b.window.touched = x.seen
+	// Objects that come and go would fill a long window without end.
+	if b.window.touched = x.seen; b.window.gathered > heaviestBacklog {
+		b.closeWindow()
+	}
 }
 
 // expire ends what is due by now, and returns when the next thing is, if any.

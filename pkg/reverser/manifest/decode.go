@@ -130,16 +130,16 @@ func (d *Decoder) Fields(read func(key string) error) error {
 }
 
 // Items reads a list of objects, or null.
-func (d *Decoder) Items(each func(*Live)) error {
+func (d *Decoder) Items(each func(*Live) error) error {
 	if d.PeekKind() == 'n' {
 		return d.SkipValue()
 	}
 	return d.within('[', ']', func() error {
 		live, err := d.Live()
-		if err == nil {
-			each(live)
+		if err != nil {
+			return err
 		}
-		return err
+		return each(live)
 	})
 }
 

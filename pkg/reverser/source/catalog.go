@@ -22,6 +22,8 @@ type Catalog struct {
 	types []served
 	// down holds the API groups that are registered but did not answer.
 	down map[string]error
+	// limited says that the cluster has a Budget.
+	limited bool
 }
 
 type served struct {
@@ -35,8 +37,8 @@ type served struct {
 
 // Discover asks the server each time, since a cached answer would miss new types.
 func (c *Cluster) Discover(ctx context.Context) (*Catalog, error) {
-	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
-	catalog := &Catalog{down: map[string]error{}}
+	groups, lists, err := c.groupsAndResources(ctx)
+	catalog := &Catalog{down: map[string]error{}, limited: c.budget != nil}
 	if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok {
 		for version, cause := range partial.Groups {
 			catalog.down[version.Group] = cause
@@ -52,21 +54,22 @@ func (c *Cluster) Discover(ctx context.Context) (*Catalog, error) {
 	seen := map[schema.GroupResource]int{}
 	for _, group := range groups {
 		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
-			resources := byVersion[version.GroupVersion]
+			resources, names := byVersion[version.GroupVersion], map[string]bool{}
+			delete(byVersion, version.GroupVersion)
+			for _, r := range resources {
+				names[r.Name] = true
+			}
 			for _, r := range resources {
 				name := schema.GroupResource{Group: group.Name, Resource: r.Name}
 				if strings.Contains(r.Name, "/") {
 					continue
 				}
-				has := func(subresource string) bool {
-					return slices.ContainsFunc(resources, func(sub metav1.APIResource) bool { return sub.Name == r.Name+subresource })
-				}
 				t := manifest.Type{
 					Group: group.Name, Version: version.Version, Resource: r.Name, Kind: r.Kind, Namespaced: r.Namespaced,
-					HasStatus: has("/status"), Scalable: has("/scale"),
+					HasStatus: names[r.Name+"/status"], Scalable: names[r.Name+"/scale"],
 				}
 				if at, known := seen[name]; known {
-					if s := &catalog.types[at]; !slices.Contains(s.versions, t) {
+					if s := &catalog.types[at]; s.versions[len(s.versions)-1].Version != t.Version {
 						s.versions = append(s.versions, t)
 					}
 					continue
@@ -80,6 +83,9 @@ func (c *Cluster) Discover(ctx context.Context) (*Catalog, error) {
 				})
 			}
 		}
+	}
+	if !catalog.hasRoomFor(nil) {
+		return nil, errTooManyTypes
 	}
 	return catalog, nil
 }

@@ -25,11 +25,15 @@ type Cluster struct {
 	client    rest.Interface
 	server    string
 	ca        string
+	budget    *Budget
 }
 
 // Connect makes no request.
-func Connect(config *rest.Config) (*Cluster, error) {
-	config = rest.CopyConfig(config)
+func Connect(config *rest.Config) (*Cluster, error) { return ConnectWithin(config, nil) }
+
+// ConnectWithin is Connect for a cluster whose discovery and watches must stay within a budget.
+func ConnectWithin(config *rest.Config, budget *Budget) (*Cluster, error) {
+	config = budget.Meter(config)
 	// Unless one is asked for, the limit is the number of lists at a time, with
 	// the server's own fairness.
 	if config.QPS <= 0 {
@@ -51,7 +55,7 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{server: (&url.URL{Scheme: server.Scheme, Host: server.Host, Path: strings.TrimSuffix(server.Path, "/")}).String()}
+	c := &Cluster{budget: budget, server: (&url.URL{Scheme: server.Scheme, Host: server.Host, Path: strings.TrimSuffix(server.Path, "/")}).String()}
 	if len(config.CAData) > 0 {
 		c.ca = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(strings.Fields(string(config.CAData)), ""))))[:16]
 	}

@@ -52,7 +52,9 @@ func (r reader) watch(
 		version = live.Str("metadata", "resourceVersion")
 		object := &manifest.Object{ResourceVersion: version}
 		if event != watch.Bookmark {
-			object = renderer.Render(live)
+			if object, err = render(renderer, live); err != nil {
+				return version, err
+			}
 		}
 		if !each(event, object) {
 			return version, nil
@@ -72,6 +74,8 @@ type Past struct {
 // the server no longer remembers.
 func (c *Cluster) Replay(ctx context.Context, query Query, after, upTo string) (map[manifest.ID]Past, error) {
 	past := map[manifest.ID]Past{}
+	ctx, account := c.budget.Open(ctx)
+	defer account.Close()
 	order, err := resourceversion.CompareResourceVersion(after, upTo)
 	// Nothing marks the end of what the server has, but a watch that stays silent.
 	for busy := true; busy && order < 0 && err == nil; {
@@ -80,10 +84,14 @@ func (c *Cluster) Replay(ctx context.Context, query Query, after, upTo string) (
 			order, _ = resourceversion.CompareResourceVersion(o.ResourceVersion, upTo)
 			if event != watch.Bookmark && order <= 0 {
 				busy = true
+				account.Keep(o.Size() - past[o.ID].Object.Size())
 				past[o.ID] = Past{Object: o, Created: event == watch.Added, Deleted: event == watch.Deleted, Writes: past[o.ID].Writes + 1}
 			}
 			return order < 0
 		})
+	}
+	if err := account.Err(); err != nil {
+		return nil, err
 	}
 	return past, err
 }

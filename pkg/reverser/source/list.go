@@ -22,12 +22,39 @@ type reader struct {
 	cluster    *Cluster
 	autoscaled map[manifest.ID]bool
 	progress   *Progress
+	// account is charged for what is listed, and may be nil.
+	account *Account
+	// known are objects that it has been charged for already.
+	known map[manifest.ID]*manifest.Object
 
 	includeGenerated, detail bool
 }
 
 func (r reader) renderer(t manifest.Type) *manifest.Renderer {
 	return &manifest.Renderer{Type: t, IncludeGenerated: r.includeGenerated, Detail: r.detail, Autoscaled: r.autoscaled}
+}
+
+// render refuses what no API server would send, and the renderer does not expect.
+func render(renderer *manifest.Renderer, live *manifest.Live) (*manifest.Object, error) {
+	if live.Str("metadata", "name") == "" || renderer.Type.Namespaced && live.Str("metadata", "namespace") == "" {
+		return nil, errors.New("an object lacks its name or namespace")
+	}
+	return renderer.Render(live), nil
+}
+
+// keep charges for a listed object, and returns the known one if that is the
+// same. Otherwise, to list again would take twice the memory.
+func (r reader) keep(object *manifest.Object) *manifest.Object {
+	if r.account == nil {
+		return object
+	}
+	if old := r.known[object.ID]; old != nil && old.UID == object.UID && old.ResourceVersion == object.ResourceVersion && old.SameFile(object) {
+		const placeInList = 128
+		r.account.Keep(placeInList)
+		return old
+	}
+	r.account.Keep(object.Size())
+	return object
 }
 
 // list fills in query. Pages whose snapshot has expired are thrown away, since
@@ -51,9 +78,13 @@ func (r reader) listPages(ctx context.Context, c Collection, limit int) (Collect
 		if next != "" {
 			request.Param("continue", next)
 		}
-		metadata, err := readPage(ctx, request, func(live *manifest.Live) {
-			c.Objects = append(c.Objects, renderer.Render(live))
-			r.progress.Objects.Add(1)
+		metadata, err := readPage(ctx, request, func(live *manifest.Live) error {
+			object, err := render(renderer, live)
+			if err == nil {
+				c.Objects = append(c.Objects, r.keep(object))
+				r.progress.Objects.Add(1)
+			}
+			return err
 		})
 		if err != nil {
 			return c, err
@@ -81,7 +112,7 @@ func (c *Cluster) request(query Collection) *rest.Request {
 
 // readPage passes on each item as it arrives, and returns the list's metadata.
 // Only a whole list counts: anything less would look like deleted objects.
-func readPage(ctx context.Context, request *rest.Request, each func(*manifest.Live)) (*manifest.Live, error) {
+func readPage(ctx context.Context, request *rest.Request, each func(*manifest.Live) error) (*manifest.Live, error) {
 	body, err := request.Stream(ctx)
 	if err != nil {
 		return nil, err

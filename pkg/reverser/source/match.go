@@ -51,7 +51,7 @@ func (c *Catalog) Query(t manifest.Type) Query {
 func (c *Catalog) Remember(earlier *Catalog) {
 	if earlier != nil && len(c.down) > 0 {
 		isDown := func(s served) bool { return c.down[s.Group] != nil }
-		if known := earlier.filter(isDown); len(known) > 0 {
+		if known := earlier.filter(isDown); len(known) > 0 && c.hasRoomFor(known) {
 			c.types = append(slices.DeleteFunc(c.types, func(s served) bool {
 				return slices.ContainsFunc(known, func(k served) bool { return k.GroupKind() == s.GroupKind() })
 			}), known...)

@@ -120,7 +120,10 @@ func (c *Cluster) exists(ctx context.Context, t manifest.Type, id manifest.ID) (
 	// Listing by name needs no right that the mirror does not already use.
 	found := false
 	request := c.request(Collection{Type: t, Namespace: id.Namespace}).Param("fieldSelector", nameSelector(id.Name))
-	_, err := readPage(ctx, request, func(*manifest.Live) { found = true })
+	_, err := readPage(ctx, request, func(*manifest.Live) error {
+		found = true
+		return nil
+	})
 	return found, err
 }
 

@@ -12,8 +12,12 @@ import (
 	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 )
 
-// watchLifetime is also how soon a revoked right takes effect.
-const watchLifetime = 5 * time.Minute
+const (
+	// watchLifetime is also how soon a revoked right takes effect.
+	watchLifetime = 5 * time.Minute
+	// RetryTooLarge is how soon something beyond a Budget is read again.
+	RetryTooLarge = time.Minute
+)
 
 // stream keeps the objects of one query current, for all who subscribe to it.
 type stream struct {
@@ -26,7 +30,7 @@ type stream struct {
 	mutex       sync.Mutex
 	subscribers map[*Subscription]bool
 	// objects is nil until a list has succeeded. They outlast a failure, so that
-	// the next list shows what happened meanwhile.
+	// the next list shows what happened meanwhile. Only run's goroutine changes them.
 	objects map[manifest.ID]*manifest.Object
 	version string
 	cluster Identity
@@ -40,6 +44,30 @@ type stream struct {
 func (s *stream) run(ctx context.Context) {
 	scaling := s.followAutoscalers(ctx)
 	defer scaling.close()
+	for ctx.Err() == nil {
+		affordable, account := s.hub.cluster.Load().budget.Open(ctx)
+		s.follow(affordable, scaling, account)
+		if account.Close(); account.Err() != nil {
+			s.giveUp(ctx, account.Err())
+		}
+	}
+}
+
+// giveUp lets go of the objects, which no subscriber takes for deletes, and pauses.
+func (s *stream) giveUp(ctx context.Context, err error) {
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	s.mutex.Lock()
+	s.objects, s.version, s.err, s.interrupt = nil, "", err, interrupt
+	for sub := range s.subscribers {
+		sub.listener.Listed(s.view(sub))
+	}
+	s.mutex.Unlock()
+	s.sleep(ctx, RetryTooLarge)
+}
+
+// follow lists and watches until ctx ends.
+func (s *stream) follow(ctx context.Context, scaling *scaling, account *Account) {
 	pause := newBackoff()
 	for ctx.Err() == nil {
 		attempt, interrupt := context.WithCancel(ctx)
@@ -47,9 +75,15 @@ func (s *stream) run(ctx context.Context) {
 		s.interrupt, s.listing, s.outdated = interrupt, true, false
 		s.mutex.Unlock()
 		r := s.query.reader(s.hub.cluster.Load(), s.hub.progress)
-		r.autoscaled = scaling.targets()
+		r.autoscaled, r.account, r.known = scaling.targets(), account, s.objects
 
 		version, err := s.list(attempt, r)
+		r.known = nil
+		apply := s.apply
+		if account != nil {
+			account.settle(s.size())
+			apply = s.applyWithin(attempt, account)
+		}
 		s.mutex.Lock()
 		if s.listing = false; s.outdated {
 			interrupt()
@@ -58,7 +92,7 @@ func (s *stream) run(ctx context.Context) {
 		// A type that may be listed but not watched ends up being polled.
 		for err == nil {
 			started := time.Now()
-			if version, err = r.watch(attempt, s.query.collection(), version, watchLifetime, s.apply); time.Since(started) > time.Second {
+			if version, err = r.watch(attempt, s.query.collection(), version, watchLifetime, apply); time.Since(started) > time.Second {
 				pause = newBackoff()
 			} else if err == nil {
 				s.sleep(attempt, pause.Step())
@@ -165,6 +199,32 @@ func (s *stream) apply(event watch.EventType, object *manifest.Object) bool {
 	}
 	s.version = object.ResourceVersion
 	return true
+}
+
+// applyWithin returns an apply that charges for each event first.
+func (s *stream) applyWithin(ctx context.Context, account *Account) func(watch.EventType, *manifest.Object) bool {
+	return func(event watch.EventType, object *manifest.Object) bool {
+		before, after := s.objects[object.ID].Size(), object.Size()
+		switch event {
+		case watch.Bookmark:
+			account.Keep(0)
+		case watch.Deleted:
+			account.Keep(-before)
+			account.budget.pace(ctx, before+after)
+		default:
+			account.Keep(after - before)
+			account.budget.pace(ctx, before)
+		}
+		return ctx.Err() == nil && s.apply(event, object)
+	}
+}
+
+func (s *stream) size() int {
+	size := len(s.version) + len(s.cluster.UID)
+	for _, object := range s.objects {
+		size += object.Size()
+	}
+	return size
 }
 
 func (s *stream) tell(change Change) {

@@ -1,0 +1,140 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/time/rate"
+)
+
+// largestAnswer is the most JSON in one object, watch event or discovery. An API
+// server takes no object of more than 3 MiB.
+const largestAnswer = 16 << 20
+
+// ErrTooLarge is a cluster beyond its Budget.
+var ErrTooLarge = errors.New("the cluster is too large")
+
+// Budget is the memory that one cluster may take in a process that also serves
+// others. When it is used up, the Account that has most of it is ended, so that
+// the smaller ones go on. A nil Budget has no limit.
+type Budget struct {
+	limit int
+	// turnover paces watch events, since listeners keep an object for some
+	// seconds after a later state has replaced it.
+	turnover *rate.Limiter
+
+	mutex    sync.Mutex
+	used     int
+	accounts map[*Account]bool
+}
+
+// NewBudget takes bytes, and returns nil for zero.
+func NewBudget(limit int) *Budget {
+	if limit == 0 {
+		return nil
+	}
+	return &Budget{limit: limit, turnover: rate.NewLimiter(rate.Limit(limit/8), limit/4), accounts: map[*Account]bool{}}
+}
+
+// Account is one reader's part of a Budget. A nil Account takes anything.
+type Account struct {
+	budget *Budget
+	cancel context.CancelCauseFunc
+	// kept is for objects, and buffers for decoding the heaviest answer so far.
+	kept, buffers int
+	// bytes and weight are those of the answer that is being read.
+	bytes, weight int
+	err           error
+}
+
+type accountKey struct{}
+
+// Open returns a context whose requests are charged to the account, and that ends with it.
+func (b *Budget) Open(ctx context.Context) (context.Context, *Account) {
+	if b == nil {
+		return ctx, nil
+	}
+	a := &Account{budget: b}
+	ctx, a.cancel = context.WithCancelCause(context.WithValue(ctx, accountKey{}, a))
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.accounts[a] = true
+	return ctx, a
+}
+
+// Keep says that an answer has been decoded, and left so many bytes more, or fewer, in memory.
+func (a *Account) Keep(bytes int) {
+	a.change(func() { a.kept, a.bytes, a.weight = a.kept+bytes, 0, 0 })
+}
+
+// settle says that nothing is being read, and how much is left in memory.
+func (a *Account) settle(bytes int) {
+	a.change(func() { a.kept, a.buffers, a.bytes, a.weight = bytes, 0, 0, 0 })
+}
+
+// read charges for a piece of an answer, before that is decoded.
+func (a *Account) read(bytes, weight int) {
+	a.change(func() {
+		a.bytes, a.weight = a.bytes+bytes, a.weight+weight
+		a.buffers = max(a.buffers, a.weight)
+	})
+}
+
+// Close gives the memory back.
+func (a *Account) Close() {
+	a.change(func() { a.end(nil) })
+}
+
+// Err is an ErrTooLarge once the account has been ended for that.
+func (a *Account) Err() error {
+	if a == nil {
+		return nil
+	}
+	a.budget.mutex.Lock()
+	defer a.budget.mutex.Unlock()
+	return a.err
+}
+
+func (a *Account) change(do func()) {
+	if a == nil {
+		return
+	}
+	b := a.budget
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if !b.accounts[a] {
+		return
+	}
+	before := a.size()
+	do()
+	if b.used += a.size() - before; b.accounts[a] && a.bytes > largestAnswer {
+		a.end(fmt.Errorf("%w: one of its answers has more than %d MiB", ErrTooLarge, largestAnswer>>20))
+	}
+	for b.used > b.limit {
+		largest := a
+		for other := range b.accounts {
+			if !b.accounts[largest] || other.size() > largest.size() {
+				largest = other
+			}
+		}
+		largest.end(fmt.Errorf("%w: what is read from it takes more than %d MiB of memory", ErrTooLarge, b.limit>>20))
+	}
+}
+
+func (a *Account) size() int { return a.kept + a.buffers }
+
+func (a *Account) end(err error) {
+	a.budget.used -= a.size()
+	delete(a.budget.accounts, a)
+	a.err = err
+	a.cancel(err)
+}
+
+// pace waits for the turn of an event that has replaced so many bytes.
+func (b *Budget) pace(ctx context.Context, replaced int) {
+	const event = 4 << 10
+	// It fails only as ctx ends.
+	_ = b.turnover.WaitN(ctx, min(event+replaced, b.turnover.Burst()))
+}

@@ -1,0 +1,125 @@
+package source
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"k8s.io/client-go/rest"
+)
+
+const (
+	// largestRefusal is how much of an error's body is read.
+	largestRefusal = 64 << 10
+	// largestRead keeps a decoder from reading far into the next object.
+	largestRead = 32 << 10
+)
+
+// Meter returns a config whose answers are charged to the budget as they arrive,
+// after any compression is undone.
+func (b *Budget) Meter(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	if b != nil {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return meter{b, next} })
+	}
+	return config
+}
+
+type meter struct {
+	budget *Budget
+	next   http.RoundTripper
+}
+
+func (m meter) WrappedRoundTripper() http.RoundTripper { return m.next }
+
+func (m meter) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := m.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	body := &meteredBody{body: response.Body, reader: response.Body, refusal: response.StatusCode >= http.StatusMultipleChoices}
+	if body.account, _ = request.Context().Value(accountKey{}).(*Account); body.account == nil {
+		_, body.account = m.budget.Open(request.Context())
+		body.ownsAccount = true
+	}
+	if body.refusal {
+		body.reader = io.LimitReader(response.Body, largestRefusal)
+	} else if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
+		// Only JSON is asked for, and only JSON can be weighed.
+		response.Header.Set("Content-Type", "application/json")
+	}
+	response.Body = body
+	return response, nil
+}
+
+type meteredBody struct {
+	body                 io.Closer
+	reader               io.Reader
+	account              *Account
+	scale                scale
+	refusal, ownsAccount bool
+}
+
+func (b *meteredBody) Read(p []byte) (int, error) {
+	n, err := b.reader.Read(p[:min(len(p), largestRead)])
+	b.account.read(n, b.scale.weigh(p[:n]))
+	if err := b.account.Err(); err != nil {
+		return 0, err
+	}
+	if b.scale.stray && !b.refusal {
+		return 0, errors.New("the answer is not JSON")
+	}
+	return n, err
+}
+
+func (b *meteredBody) Close() error {
+	if b.ownsAccount {
+		b.account.Close()
+	}
+	return b.body.Close()
+}
+
+// Weigh returns about the most memory that decoding a JSON object takes.
+func Weigh(json []byte) int { return new(scale).weigh(json) }
+
+// scale weighs JSON objects piece by piece. Their length would not do: decoded,
+// a list of zeros takes a hundred times as much, and more as deeply indented YAML.
+type scale struct {
+	depth           int
+	quoted, escaped bool
+	// stray says that there was something outside any object.
+	stray bool
+}
+
+func (s *scale) weigh(piece []byte) int {
+	const perByte, perValue, perObject, perIndent = 4, 128, 256, 4
+	weight := perByte * len(piece)
+	for _, c := range piece {
+		switch {
+		case s.escaped:
+			s.escaped = false
+		case s.quoted:
+			if c == '"' {
+				s.quoted = false
+			} else if c == '\\' { // It may start a line.
+				s.escaped, weight = true, weight+perIndent*s.depth
+			}
+		case c == '{':
+			s.depth++
+			weight += perObject + perValue + perIndent*s.depth
+		case s.depth == 0:
+			s.stray = s.stray || c > ' '
+		case c == '"':
+			s.quoted = true
+		case c == '[':
+			s.depth++
+			fallthrough
+		case c == ',':
+			weight += perValue + perIndent*s.depth
+		case c == '}' || c == ']':
+			s.depth--
+		}
+	}
+	return weight
+}

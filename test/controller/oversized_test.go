@@ -61,8 +61,8 @@ func TestAnOversizedClusterStallsOnlyItsOwnMirrors(t *testing.T) {
 		}
 	}))
 	t.Cleanup(server.Close)
-	// A provider gets a quarter.
-	x.startReplica("GOMEMLIMIT=128MiB")
+	// A provider gets a sixth.
+	x.startReplica("GOMEMLIMIT=192MiB")
 	floods := func(last string) {
 		flooded.Store(last)
 		// Another limit makes another connection, which does not wait for the next try.

@@ -85,11 +85,12 @@ func (c *controller) clustersOf(p *plan.Plan) map[string]entry {
 	return clusters
 }
 
-// providerMemory is what the cluster of one kubeconfig may take: a quarter of
-// GOMEMLIMIT, which an installation sets from the pod's limit.
+// providerMemory is what the cluster of one kubeconfig may take: a sixth of
+// GOMEMLIMIT, which an installation sets from the pod's limit. To commit a
+// snapshot takes up to three times as much for a moment.
 func providerMemory() int {
 	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 {
-		return int(limit / 4)
+		return int(limit / 6)
 	}
 	return 256 << 20
 }

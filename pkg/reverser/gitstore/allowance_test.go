@@ -17,7 +17,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// script is what a server says in an exchange: so many refs, and then so many
+// script is what a server says in an exchange: so many refs of 1 KiB, and then so many
 // lines about shallow commits or about pushed refs.
 type script struct{ refs, more int }
 
@@ -40,7 +40,7 @@ func (s script) advertise(w io.Writer) {
 		if i == 0 {
 			return someCommit + " refs/heads/main\x00shallow report-status"
 		}
-		return fmt.Sprintf("%s refs/pull/%d/head", someCommit, i)
+		return fmt.Sprintf("%s refs/pull/%01000d/head", someCommit, i)
 	})
 }
 
@@ -114,7 +114,7 @@ func (s script) overSSH(t *testing.T) (string, Credentials) {
 }
 
 func TestAServerThatSaysTooMuchIsCutOff(t *testing.T) {
-	const tooMuch, tooManyLines = "more than 16 MiB", 400_000
+	const tooMuch, manyRefs = "more than 16 MiB", 15_000
 	check := func(t *testing.T, what string, err error, says string) {
 		t.Helper()
 		if says == "" && err != nil || says != "" && (err == nil || !strings.Contains(err.Error(), says)) {
@@ -123,13 +123,13 @@ func TestAServerThatSaysTooMuchIsCutOff(t *testing.T) {
 	}
 	for name, serve := range map[string]func(script, *testing.T) (string, Credentials){"HTTP": script.overHTTP, "SSH": script.overSSH} {
 		t.Run(name, func(t *testing.T) {
-			for refs, says := range map[int]string{200_000: "", tooManyLines: tooMuch} {
+			for refs, says := range map[int]string{manyRefs: "", 20_000: tooMuch} {
 				url, credentials := serve(script{refs: refs}, t)
 				check(t, fmt.Sprint(refs, " refs"), Probe(t.Context(), url, credentials, false), says)
 			}
 			// The pack that follows a short answer has too many objects.
-			for more, says := range map[int][2]string{1: {"more than 500000 objects", ""}, tooManyLines: {tooMuch, tooMuch}} {
-				url, credentials := serve(script{refs: 1, more: more}, t)
+			for more, says := range map[int][2]string{1: {"more than 500000 objects", ""}, 30_000: {tooMuch, tooMuch}} {
+				url, credentials := serve(script{refs: manyRefs, more: more}, t)
 				repo, err := Open(t.Context(), Options{Location: url, Branch: "main", Credentials: &credentials, Limits: &Limits{Fetch: 1 << 30, File: 1 << 20}})
 				if err != nil {
 					t.Fatal(err)

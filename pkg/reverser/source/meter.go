@@ -95,8 +95,14 @@ type scale struct {
 func (s *scale) weigh(piece []byte) int {
 	const perByte, perValue, perObject, perIndent = 4, 128, 256, 4
 	weight := perByte * len(piece)
-	for _, c := range piece {
-		switch {
+	for i := 0; i < len(piece); i++ {
+		if s.quoted && !s.escaped {
+			// Most of an object is plain text.
+			for i < len(piece)-1 && piece[i] != '"' && piece[i] != '\\' {
+				i++
+			}
+		}
+		switch c := piece[i]; {
 		case s.escaped:
 			s.escaped = false
 		case s.quoted:

@@ -4,6 +4,7 @@
 package commitrequest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -72,7 +73,8 @@ func New(options Options) *Server { return &Server{Options: options, tasks: map[
 func (s *Server) Serve(ctx context.Context, namespace string, health func(error)) {
 	for ctx.Err() == nil {
 		affordable, account := s.Budget.Open(ctx)
-		s.serve(affordable, namespace, account, health)
+		// A list that was cut off may report that after serve has returned.
+		s.serve(affordable, namespace, account, func(err error) { health(cmp.Or(account.Err(), err)) })
 		if account.Close(); account.Err() != nil {
 			health(account.Err())
 			select {

@@ -66,7 +66,7 @@ func TestAFewTreesThatStandForTooManyFilesAreRefused(t *testing.T) {
 	}
 	git("", "init", "--bare")
 	repo := &Repo{objects: &objects{dir: dir, limited: true}}
-	defer repo.objects.release()
+	defer repo.objects.open().Close()
 	entry := "100644 blob " + git("text", "hash-object", "-w", "--stdin")
 	for _, want := range []int{100, 10_000, 0} {
 		var entries strings.Builder

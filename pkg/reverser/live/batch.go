@@ -71,8 +71,9 @@ func (x *batch) add(w *write) {
 		x.since[w.feed] = w.since
 	}
 	x.count++
-	x.gathered += w.weight() - x.writes[w.object.ID].weight()
+	x.gathered -= x.writes[w.object.ID].weight()
 	x.record(w, w.created)
+	x.gathered += x.writes[w.object.ID].weight()
 }
 
 func (x *batch) record(w *write, created bool) {

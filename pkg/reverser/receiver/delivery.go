@@ -50,18 +50,30 @@ func verifier(kind api.ReceiverType, token []byte, header http.Header) func(body
 	if err != nil || len(claimed) != sha256.Size {
 		return nil
 	}
-	return func(body []byte) bool { return hmac.Equal(claimed, sign(token, body)) }
+	return func(body []byte) bool {
+		if hmac.Equal(claimed, sign(token, body)) {
+			return true
+		}
+		// Of a form, GitHub signs the whole, and Gitea the JSON in it.
+		payload, err := payloadOf(body)
+		return err == nil && hmac.Equal(claimed, sign(token, payload))
+	}
+}
+
+// payloadOf returns the JSON in a body. GitHub's default is a form, which Gitea offers too.
+func payloadOf(body []byte) ([]byte, error) {
+	if !bytes.HasPrefix(body, []byte("payload=")) {
+		return body, nil
+	}
+	form, err := url.ParseQuery(string(body))
+	return []byte(form.Get("payload")), err
 }
 
 // parse returns nil for a delivery that is not about a push to a branch.
 func parse(kind api.ReceiverType, body []byte) (*Push, error) {
-	// GitHub's default content type is a form, which Gitea offers too.
-	if bytes.HasPrefix(body, []byte("payload=")) {
-		form, err := url.ParseQuery(string(body))
-		if err != nil {
-			return nil, err
-		}
-		body = []byte(form.Get("payload"))
+	body, err := payloadOf(body)
+	if err != nil {
+		return nil, err
 	}
 	parse := parseHosted
 	if kind == api.ReceiverGeneric {

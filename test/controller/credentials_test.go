@@ -98,11 +98,13 @@ func usesARotatedCredential(x *tenant) {
 	x.mirror()
 	x.repo.gets(x.configMap("before"))
 	x.allReady()
+	// The old one still works, so no refusal prompts the controller to look.
+	rotated := basic("git", classified+"-new")
+	x.repo.accept(basic("git", password), rotated)
 	x.secret("git-auth", "username=git", "password="+classified+"-new", x.repo.trust())
-	x.repo.accept(basic("git", classified+"-new"))
 	x.repo.gets(x.configMap("after"))
-	if n := x.repo.refusals(); n > 0 {
-		x.Errorf("the old credential was tried %d times", n)
+	if x.repo.lastPusher() != rotated {
+		x.Error("the push went by the old credential")
 	}
 
 	// Nor is one kept that has been taken away.

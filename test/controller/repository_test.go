@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -34,21 +35,21 @@ type repository struct {
 	branch string
 
 	mu sync.Mutex
-	// accepted is the Authorization header that may push.
-	accepted string
-	refused  int
+	// accepted are the Authorization headers that may push, and pusher is that of the last push.
+	accepted []string
+	pusher   string
 	// hold, if set, is waited for before each answer.
 	hold chan struct{}
 }
 
 func newRepository(t *testing.T) *repository {
-	r := &repository{t: t, branch: "main", accepted: basic("git", password)}
+	r := &repository{t: t, branch: "main", accepted: []string{basic("git", password)}}
 	r.Server = gitserver.Start(t, "main", func(request *http.Request) bool {
 		r.mu.Lock()
 		given, hold := request.Header.Get("Authorization"), r.hold
-		allowed := given == r.accepted || given == basic("git", readOnly) && !strings.Contains(request.URL.String(), "git-receive-pack")
-		if !allowed {
-			r.refused++
+		allowed := slices.Contains(r.accepted, given) || given == basic("git", readOnly) && !strings.Contains(request.URL.String(), "git-receive-pack")
+		if request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "git-receive-pack") {
+			r.pusher = given
 		}
 		r.mu.Unlock()
 		if hold != nil {
@@ -59,16 +60,16 @@ func newRepository(t *testing.T) *repository {
 	return r
 }
 
-func (r *repository) accept(header string) {
+func (r *repository) accept(headers ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.accepted = header
+	r.accepted = headers
 }
 
-func (r *repository) refusals() int {
+func (r *repository) lastPusher() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.refused
+	return r.pusher
 }
 
 // hang leaves every request unanswered until it is released.

@@ -146,12 +146,17 @@ func refusesAuditEvents(t *testing.T, lab *labtest.Lab, standby *stage.Replica) 
 func giteaDeliveries(t *testing.T, lab *labtest.Lab, leader, standby string) {
 	sh := harness.NewShell(t)
 	gitea := gitserver.StartGitea(t, "pusher", "pusher-password")
-	gitea.Post("/user/repos", `{"name": "state", "private": true, "default_branch": "main"}`)
-	m := stage.NewMirror(t, lab.Config(), "hooked", stage.Options{More: hookSecret, Git: &gitserver.Server{URL: gitea.URL + "/pusher/state.git", Dir: filepath.Join(gitea.Repositories, "pusher", "state.git")}})
 	for _, hook := range []struct {
 		kind                            api.ReceiverType
 		format, replica, header, prefix string
 	}{{api.ReceiverGitea, "json", leader, "X-Gitea-Signature", ""}, {api.ReceiverGitHub, "form", standby, "X-Hub-Signature-256", "sha256="}} {
+		// Each has its own repository, so that only its delivery can tell of the push.
+		name := string(hook.kind)
+		gitea.Post("/user/repos", fmt.Sprintf(`{"name": %q, "private": true, "default_branch": "main"}`, name))
+		m := stage.NewMirror(t, lab.Config(), name, stage.Options{More: hookSecret, Git: &gitserver.Server{
+			URL: gitea.URL + "/pusher/" + name + ".git", Dir: filepath.Join(gitea.Repositories, "pusher", name+".git"),
+		}})
+		m.Await(&api.GitBranch{}, "main", api.Ready, api.ReasonSucceeded)
 		path := receiverOf(m, hook.kind, api.ReasonSucceeded)
 		// The status is the leader's. A standby reads the token by itself, and Gitea delivers only once.
 		signature := hmac.New(sha256.New, []byte(hookToken))
@@ -162,10 +167,8 @@ func giteaDeliveries(t *testing.T, lab *labtest.Lab, leader, standby string) {
 			}
 			return nil
 		})
-		gitea.Post("/repos/pusher/state/hooks", fmt.Sprintf(`{"type": "gitea", "active": true, "events": ["push"],
+		gitea.Post("/repos/pusher/"+name+"/hooks", fmt.Sprintf(`{"type": "gitea", "active": true, "events": ["push"],
 			"config": {"url": "http://%s%s", "content_type": %q, "secret": %q}}`, hook.replica, path, hook.format, hookToken))
 		awaitTip(m, pushOwn(sh, m, strings.Replace(m.Git.URL, "://", "://pusher:pusher-password@", 1)))
-
-		harness.Must(t, m.Admin.Delete(t.Context(), &api.GitReceiver{ObjectMeta: m.Meta(string(hook.kind))}))
 	}
 }

@@ -61,11 +61,18 @@ func pushOwn(sh *harness.Shell, m *stage.Mirror, url string) string {
 
 func awaitTip(m *stage.Mirror, commit string) {
 	m.Helper()
+	awaitBranch(m, func(status api.GitBranchStatus) bool {
+		return status.Remote != nil && status.Remote.Commit == commit && status.LastPushNoticeAt != nil
+	})
+}
+
+func awaitBranch(m *stage.Mirror, holds func(api.GitBranchStatus) bool) {
+	m.Helper()
 	harness.Eventually(m, func() error {
 		branch := &api.GitBranch{ObjectMeta: m.Meta("main")}
 		err := m.Admin.Get(m.Context(), client.ObjectKeyFromObject(branch), branch)
-		if status := branch.Status; status.Remote == nil || status.Remote.Commit != commit || status.LastPushNoticeAt == nil {
-			return fmt.Errorf("the branch is not known to be at %s: %+v", commit, status.Remote)
+		if status := branch.Status; !holds(status) {
+			return fmt.Errorf("the branch is at %+v, and heard of a push at %v", status.Remote, status.LastPushNoticeAt)
 		}
 		return err
 	})
@@ -156,7 +163,7 @@ func giteaDeliveries(t *testing.T, lab *labtest.Lab, leader, standby string) {
 		m := stage.NewMirror(t, lab.Config(), name, stage.Options{More: hookSecret, Git: &gitserver.Server{
 			URL: gitea.URL + "/pusher/" + name + ".git", Dir: filepath.Join(gitea.Repositories, "pusher", name+".git"),
 		}})
-		m.Await(&api.GitBranch{}, "main", api.Ready, api.ReasonSucceeded)
+		awaitBranch(m, func(status api.GitBranchStatus) bool { return status.Remote != nil })
 		path := receiverOf(m, hook.kind, api.ReasonSucceeded)
 		// The status is the leader's. A standby reads the token by itself, and Gitea delivers only once.
 		signature := hmac.New(sha256.New, []byte(hookToken))

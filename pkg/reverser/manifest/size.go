@@ -10,13 +10,13 @@ func (o *Object) Size() int {
 	// The structs, and an entry in a map.
 	const fixed, perManager = 512, 128
 	m := &o.Metadata
-	size := fixed + o.ID.size() + len(o.UID) + len(o.ResourceVersion) + len(o.Generation) + len(o.Generated) + len(o.Path) + cap(o.YAML) +
+	size := fixed + o.textSize() + len(o.UID) + len(o.ResourceVersion) + len(o.Generation) + len(o.Generated) + len(o.Path) + cap(o.YAML) +
 		len(m.GenerateName) + m.Labels.size() + m.Annotations.size()
 	for _, manager := range m.Managers {
 		size += perManager + len(manager.Manager) + len(manager.Operation) + len(manager.APIVersion) + len(manager.FieldsType) + len(manager.Subresource)
 	}
 	if o.Scales != nil {
-		size += o.Scales.size()
+		size += o.Scales.textSize()
 	}
 	if o.Confidential != nil {
 		size += o.Confidential.Value.size()
@@ -24,7 +24,7 @@ func (o *Object) Size() int {
 	return size
 }
 
-func (id ID) size() int { return len(id.Group) + len(id.Kind) + len(id.Namespace) + len(id.Name) }
+func (id ID) textSize() int { return len(id.Group) + len(id.Kind) + len(id.Namespace) + len(id.Name) }
 
 func (l Labels) size() (size int) {
 	for _, label := range l {

@@ -105,12 +105,10 @@ func (s *scale) weigh(piece []byte) int {
 		switch c := piece[i]; {
 		case s.escaped:
 			s.escaped = false
+		case s.quoted && c == '\\': // It may start a line.
+			s.escaped, weight = true, weight+perIndent*s.depth
 		case s.quoted:
-			if c == '"' {
-				s.quoted = false
-			} else if c == '\\' { // It may start a line.
-				s.escaped, weight = true, weight+perIndent*s.depth
-			}
+			s.quoted = c != '"'
 		case c == '{':
 			s.depth++
 			weight += perObject + perValue + perIndent*s.depth

@@ -74,3 +74,21 @@ func TestMeteringChangesNoResult(t *testing.T) {
 		}
 	})
 }
+
+// A rehearsal that ended elsewhere than the search would pay for other work.
+func TestARehearsalFindsWhatThePatternDoes(t *testing.T) {
+	pieces := []string{"a", "b", "é", ".", "(?s:.)", "[^a]", `[^\s\S]`, "(?i:A)", "^", "$", "(?m:^)", "(?m:$)", `\b`, `\B`, "(a|)", "(ab|b)", "|", "*", "+?", "?", "{2,3}"}
+	rapid.Check(t, func(r *rapid.T) {
+		meter := &celMeter{limit: celCompileLimit}
+		pattern, err := compilePattern(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(r, "pattern"), ""), meter)
+		if err != nil {
+			r.Skip(err)
+		}
+		for range 20 {
+			text := strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "é", " ", "\n", "\xff"}), 0, 6).Draw(r, "text"), "")
+			if got := rehearse(pattern.program(), text, meter); got != pattern.MatchString(text) {
+				r.Fatalf("%s in %q: got %v", pattern, text, got)
+			}
+		}
+	})
+}

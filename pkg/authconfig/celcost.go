@@ -25,7 +25,11 @@ const (
 )
 
 // celMeter counts cost up to a limit.
-type celMeter struct{ spent, limit int64 }
+type celMeter struct {
+	spent, limit int64
+	// patterns are those that were built at evaluation, and have been paid for.
+	patterns map[string]*celPattern
+}
 
 func meterOf(frame *interpreter.ExecutionFrame) *celMeter {
 	meter, _ := frame.ResolveName(celMeterName)

@@ -103,6 +103,35 @@ func TestLargeOrdinaryPoliciesAreWithinTheCostLimit(t *testing.T) {
 	expect(t, authtest.Compile(t, cfg), request, 200)
 }
 
+func TestOrdinaryPatternsCanGoThroughAllOfATokensGroups(t *testing.T) {
+	issuer := authtest.NewIssuer(t)
+	var groups, teams, patterns []string
+	for i := range 200 {
+		groups = append(groups, fmt.Sprintf("CN=team-%d-developers,OU=Security Groups,OU=Engineering,DC=corp,DC=example,DC=com", i))
+	}
+	for i := range 20 {
+		teams, patterns = append(teams, fmt.Sprintf("platform-admins-%d", i)), append(patterns, fmt.Sprintf(`"^CN=ops-%d-[a-z]+,OU=.*$"`, i))
+	}
+	request := withToken(issuer.Token(authtest.Claims{"groups": groups}))
+	for name, test := range map[string]string{
+		"counted repeats":  `g.matches("^CN=[a-z0-9-]{1,64},OU=.{1,255}$")`,
+		"alternatives":     `!g.matches("CN=(` + strings.Join(teams, "|") + `),")`,
+		"a list of them":   `![` + strings.Join(patterns, ",") + `].exists(p, g.matches(p))`,
+		"one that's built": `!g.matches("^CN=" + request.method + "-[a-z0-9-]{1,253},")`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			for expression, status := range map[string]int{test: 200, "!(" + test + ")": 403} {
+				cfg, err := authtest.Parse(celSpec("identity.claims.groups.all(g, " + expression + ")"))
+				if err != nil {
+					t.Fatal(err)
+				}
+				cfg.Identifiers = issuer.Policy().Identifiers
+				expect(t, authtest.Compile(t, cfg), request, status)
+			}
+		})
+	}
+}
+
 func TestCELTypesCannotGrowWithoutEnd(t *testing.T) {
 	for _, expression := range []string{
 		grown("1", "{a: a}", 40) + ".size() == 1",

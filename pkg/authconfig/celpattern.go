@@ -5,6 +5,7 @@ import (
 	"regexp/syntax"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -15,6 +16,8 @@ type celPattern struct {
 	*regexp.Regexp
 	// states is how many steps one character can take.
 	states int64
+	// program is the one that Regexp runs, and does not show.
+	program func() *syntax.Prog
 }
 
 var wideRange = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-(\\x\{|[^\x00-\x7f])`) })
@@ -41,9 +44,31 @@ func compilePattern(text string, meter *celMeter) (*celPattern, error) {
 	if err := meter.charge(10 * pattern.states); err != nil {
 		return nil, err
 	}
+	pattern.program = sync.OnceValue(func() *syntax.Prog {
+		// Neither fails where regexp.Compile, which does the same, has not.
+		parsed, _ := syntax.Parse(text, syntax.Perl)
+		program, _ := syntax.Compile(parsed.Simplify())
+		return program
+	})
 	var err error
 	pattern.Regexp, err = regexp.Compile(text)
 	return pattern, err
+}
+
+// pattern compiles text once for a request, since a loop may ask at each turn.
+func (m *celMeter) pattern(text string) (*celPattern, error) {
+	if known := m.patterns[text]; known != nil {
+		return known, nil
+	}
+	pattern, err := compilePattern(text, m)
+	if err != nil {
+		return nil, err
+	}
+	if m.patterns == nil {
+		m.patterns = map[string]*celPattern{}
+	}
+	m.patterns[text] = pattern
+	return pattern, nil
 }
 
 func countStates(re *syntax.Regexp) int64 {
@@ -62,23 +87,63 @@ func (p *celPattern) match(meter *celMeter, value ref.Val) ref.Val {
 	if !ok {
 		return types.MaybeNoSuchOverloadErr(value)
 	}
-	if worst := p.states * textCost(len(text)); worst <= 500 {
+	if worst := p.states * textCost(len(text)); worst <= 100 {
 		meter.spend(worst)
 		return types.Bool(p.MatchString(string(text)))
 	}
-	// Most patterns give up early on a long text, so they pay for what they read.
-	return types.Bool(p.MatchReader(&meteredText{Reader: strings.NewReader(string(text)), meter: meter, states: p.states}))
+	// Most patterns are in few states at a time, and give up early. Given a reader,
+	// Regexp does not backtrack, so it takes no steps but those paid for.
+	rehearse(p.program(), string(text), meter)
+	return types.Bool(p.MatchReader(strings.NewReader(string(text))))
 }
 
-type meteredText struct {
-	*strings.Reader
-	meter         *celMeter
-	states, steps int64
-}
-
-func (t *meteredText) ReadRune() (rune, int, error) {
-	t.steps += t.states
-	t.meter.spend(t.steps / bytesPerUnit)
-	t.steps %= bytesPerUnit
-	return t.Reader.ReadRune()
+// rehearse pays for each state that a search of text is in, at each character.
+// It reports whether it ended at a match.
+func rehearse(program *syntax.Prog, text string, meter *celMeter) bool {
+	const stepsPerUnit = 5
+	meter.spend(1 + int64(len(program.Inst))/50)
+	// seen has, for each state, one more than the last place at which it was met.
+	seen := make([]int, len(program.Inst))
+	anchored := program.StartCond()&syntax.EmptyBeginText != 0
+	var now, next []uint32
+	var steps int64
+	for at, before := 0, rune(-1); ; now, next = next, now {
+		char, width := utf8.DecodeRuneInString(text[at:])
+		if width == 0 {
+			char = -1
+		}
+		if at == 0 || !anchored {
+			now = append(now, uint32(program.Start))
+		}
+		for len(now) > 0 {
+			state := now[len(now)-1]
+			if now = now[:len(now)-1]; seen[state] > at {
+				continue
+			}
+			seen[state] = at + 1
+			if steps++; steps%stepsPerUnit == 0 {
+				meter.spend(1)
+			}
+			switch step := &program.Inst[state]; step.Op {
+			case syntax.InstMatch:
+				return true
+			case syntax.InstAlt, syntax.InstAltMatch:
+				now = append(now, step.Out, step.Arg)
+			case syntax.InstNop, syntax.InstCapture:
+				now = append(now, step.Out)
+			case syntax.InstEmptyWidth:
+				if syntax.EmptyOp(step.Arg)&^syntax.EmptyOpContext(before, char) == 0 {
+					now = append(now, step.Out)
+				}
+			default:
+				if step.MatchRune(char) {
+					next = append(next, step.Out)
+				}
+			}
+		}
+		if width == 0 || anchored && len(next) == 0 {
+			return false
+		}
+		at, before = at+width, char
+	}
 }

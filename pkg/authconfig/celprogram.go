@@ -72,7 +72,7 @@ func meteredMatch(call interpreter.InterpretableCall, compiling *celMeter) (inte
 		if !ok {
 			return types.MaybeNoSuchOverloadErr(values[1])
 		}
-		pattern, err := compilePattern(string(text), m)
+		pattern, err := m.pattern(string(text))
 		if err != nil {
 			m.spend(0) // This ends the evaluation if the error is the limit.
 			return types.WrapErr(err)

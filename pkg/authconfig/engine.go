@@ -88,7 +88,7 @@ func (e *Engine) authorize(ctx context.Context, request *canonicalRequest, ident
 	}
 	for _, path := range request.otherPaths {
 		other := *request
-		other.Path, other.celCost.spent = path, 0
+		other.Path, other.celCost = path, celMeter{limit: celRequestLimit}
 		label := fmt.Sprintf("the path read as %.200q", path)
 		if err := trace.around(label, func() error { return e.verdicts.authorize(ctx, e.authorizers, &other, identity, trace) }); err != nil {
 			return fmt.Errorf("%s: %w", label, err)

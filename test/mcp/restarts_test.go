@@ -180,6 +180,7 @@ func staysUnderWay(t *testing.T, w *world) {
 		return mirror(ctx, request)
 	})
 	handler := streamable(server)
+	var refusesList atomic.Bool
 	proxy := w.listen(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		switch text := string(body); {
@@ -187,6 +188,8 @@ func staysUnderWay(t *testing.T, w *world) {
 			out.WriteHeader(http.StatusRequestEntityTooLarge)
 		case strings.Contains(text, "a-page"):
 			fmt.Fprint(out, "<html>")
+		case strings.Contains(text, "tools/list") && refusesList.Swap(false):
+			out.WriteHeader(http.StatusRequestTimeout)
 		default:
 			r.Body = io.NopCloser(strings.NewReader(text))
 			handler.ServeHTTP(out, r)
@@ -206,6 +209,11 @@ func staysUnderWay(t *testing.T, w *world) {
 	select {
 	case <-begun:
 	case <-answered:
+	}
+	refusesList.Store(true)
+	alice.gets("core_service_start", args{"name": key}, "Connected")
+	if refusesList.Load() {
+		t.Error("the gateway has not listed the tools again")
 	}
 	viewer.isRefused("x_org-shared_tools_mirror", args{"a": "too-large"}, "it answered 413")
 	viewer.isRefused("x_org-shared_tools_mirror", args{"a": "a-page"}, "not an MCP message")

@@ -21,7 +21,7 @@ const (
 
 // list fetches a server's tools, and gives them their names at the gateway.
 func (l *link) list(session *sdk.ClientSession) (tools []*sdk.Tool, err error) {
-	ctx, cancel := context.WithTimeout(l.life, l.server.spec.timeout())
+	ctx, cancel := context.WithTimeout(forList(l.life), l.server.spec.timeout())
 	defer cancel()
 	prefix, size, cursor := l.server.prefix(), 0, ""
 	for range mostPages {

@@ -19,7 +19,13 @@ const largestAnswer = 16 << 20
 
 var errUnauthorized = errors.New("the server answered 401 Unauthorized")
 
-type takenKey struct{}
+type (
+	takenKey struct{}
+	listKey  struct{}
+)
+
+// forList marks the requests for a list of tools.
+func forList(ctx context.Context) context.Context { return context.WithValue(ctx, listKey{}, true) }
 
 // forCall marks the requests of one tool call. taken becomes true when the
 // server may have acted on one of them.
@@ -55,7 +61,9 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, nil
 	}
 	response.Body = http.MaxBytesReader(nil, response.Body, largestAnswer)
-	if !isCall || l.server.spec.Type != typeStreamable || request.Method != http.MethodPost ||
+	// A list that is turned away shows that the session is lost, so its calls should end.
+	spares := isCall || request.Context().Value(listKey{}) != nil && !turnedAway(response.StatusCode)
+	if !spares || l.server.spec.Type != typeStreamable || request.Method != http.MethodPost ||
 		response.StatusCode == http.StatusAccepted || response.StatusCode/100 == 3 {
 		return response, nil
 	}
@@ -84,7 +92,7 @@ func (l *link) address(request *http.Request) (*http.Request, error) {
 	return request, nil
 }
 
-// vetted turns an answer that the SDK cannot use into an error of that one call.
+// vetted turns an answer that the SDK cannot use into an error of that one request.
 // The SDK would end the session, and with it everybody else's calls.
 func vetted(response *http.Response, kind string) (*http.Response, error) {
 	defer response.Body.Close()

@@ -8,7 +8,7 @@ import (
 
 // Adopt returns into, with the value that source has for each field in which a
 // and b differ. Nil stands for an absent field. A list is one field unless its
-// items have names, and what into or source lacks is taken or left whole, since
+// items have names, and most maps that into or source lacks are taken or left whole, since
 // half of a probe or a container is not valid. The result shares memory with the arguments.
 func Adopt(into, source, a, b *manifest.Value) *manifest.Value {
 	if a.Equal(b) {
@@ -47,7 +47,7 @@ func Adopt(into, source, a, b *manifest.Value) *manifest.Value {
 
 // isLoose matches the fields whose members stand alone, and that go with the last of them.
 func isLoose(field *manifest.Value) bool {
-	return slices.Contains([]string{"labels", "annotations", "data", "binaryData", "env"}, field.Key)
+	return field.Kind == manifest.List || slices.Contains([]string{"labels", "annotations", "data", "binaryData", "nodeSelector"}, field.Key)
 }
 
 // members are a map's fields, or a list's items.

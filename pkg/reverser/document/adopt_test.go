@@ -70,6 +70,9 @@ func TestAdoptKeepsADocumentValid(t *testing.T) {
 		"an item that both add is there once": {"{l: [{name: a, x: 1}]}", "{l: []}", "{l: [{name: a, z: 1}]}", "{l: [{name: a, x: 1, z: 1}]}"},
 		"what was removed comes back whole":   {"{}", "{probe: {port: 1, period: 1}}", "{probe: {port: 1, period: 2}}", "{probe: {port: 1, period: 2}}"},
 		"a removal leaves no part":            {"{probe: {port: 1, period: 2}}", "{probe: {port: 1}}", "{}", "{}"},
+		"an item outlasts the others":         {"{l: [{name: a}, {name: b}]}", "{l: [{name: a}]}", "{}", "{l: [{name: b}]}"},
+		"a new item brings no other back":     {"{}", "{l: [{name: a}]}", "{l: [{name: a}, {name: b}]}", "{l: [{name: b}]}"},
+		"a new key brings no other back":      {"{}", "{nodeSelector: {a: x}}", "{nodeSelector: {a: x, b: x}}", "{nodeSelector: {b: x}}"},
 		"a new order holds":                   {"{l: [{name: a}, {name: b}, {name: c}]}", "{l: [{name: a}, {name: c}]}", "{l: [{name: c}, {name: a}]}", "{l: [{name: c}, {name: a}, {name: b}]}"},
 		"items that share a name are one":     {"{l: [{name: a, x: 3}, {name: a}]}", "{l: [{name: a}, {name: a}]}", "{l: [{name: a}, {name: a, x: 2}]}", "{l: [{name: a}, {name: a, x: 2}]}"},
 	} {

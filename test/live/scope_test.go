@@ -284,12 +284,21 @@ func forbiddenWideWatch(r *rig) { r.equal(r.manyNamespaces(r.asReader), 12.0) }
 
 func adoptedObject(r *rig) {
 	r.set("kid", "1")
+	r.set("twin", "1")
 	r.start()
-	r.apply(configMaps+"kid", `{apiVersion: v1, kind: ConfigMap, data: {key: adopted},
-		metadata: {name: kid, ownerReferences: [{apiVersion: example.org/v1, kind: Parent, name: p, uid: u, controller: true}]}}`)
+	for _, name := range []string{"kid", "twin"} {
+		r.apply(configMaps+name, `{apiVersion: v1, kind: ConfigMap, data: {key: adopted},
+			metadata: {name: `+name+`, ownerReferences: [{apiVersion: example.org/v1, kind: Parent, name: p, uid: u, controller: true}]}}`)
+	}
 	r.set("later", "1")
 	r.gets(r.path("later"), "key")
 	harness.Contains(r, r.file(r.path("kid")), `key: "1"`)
 	r.remove(configMaps + "kid")
 	r.loses(r.path("kid"))
+
+	r.stop()
+	r.start()
+	harness.Contains(r, r.file(r.path("twin")), `key: "1"`)
+	r.remove(configMaps + "twin")
+	r.loses(r.path("twin"))
 }

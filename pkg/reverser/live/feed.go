@@ -23,14 +23,13 @@ type feed struct {
 	err            error
 	// withheld are the objects whose present state the applier has refused.
 	withheld map[manifest.ID]bool
-	// intents and adopted are used only by Changed, whose calls come one after the other.
+	// intents is used only by Changed, whose calls come one after the other.
 	intents intents
-	adopted map[manifest.ID]bool
 	cursor  cursor
 }
 
 func (t *target) newFeed(query source.Query) *feed {
-	f := &feed{target: t, query: query, applier: t.Applier, withheld: map[manifest.ID]bool{}, intents: intents{}, adopted: map[manifest.ID]bool{}}
+	f := &feed{target: t, query: query, applier: t.Applier, withheld: map[manifest.ID]bool{}, intents: intents{}}
 	t.feeds[query], t.cluster.unsubscribed = f, append(t.cluster.unsubscribed, f)
 	signal(t.cluster.rewire)
 	return f
@@ -126,7 +125,7 @@ func (f *feed) Changed(change source.Change) {
 	if f.applier != nil {
 		verdict = f.applier.Admit(seen)
 	}
-	if !f.concernsAFile(operation, change.Before, object) || !seen.Changed {
+	if !t.concernsAFile(operation, change.Before, object) || !seen.Changed {
 		return
 	}
 	made := &write{feed: f, object: object, created: operation == Create, deleted: operation == Delete, since: change.Since}
@@ -159,16 +158,21 @@ func (f *feed) Changed(change source.Change) {
 
 // concernsAFile is false for what the cluster makes itself. An object that a
 // controller adopts keeps its file as it was, until it goes.
-func (f *feed) concernsAFile(operation Operation, before, object *manifest.Object) bool {
+func (t *target) concernsAFile(operation Operation, before, object *manifest.Object) bool {
 	generated := func(o *manifest.Object) bool { return o.Generated != "" && !o.Stock }
-	switch adopted := f.adopted[object.ID]; {
-	case operation == Delete:
-		delete(f.adopted, object.ID)
-		return adopted || !generated(object)
-	case operation == Update && generated(object) && !generated(before):
-		f.adopted[object.ID] = true
+	if !generated(object) {
+		return true
 	}
-	return !generated(object)
+	t.engine.mutex.Lock()
+	defer t.engine.mutex.Unlock()
+	switch {
+	case operation == Delete && t.adopted[object.ID]:
+		delete(t.adopted, object.ID)
+		return true
+	case operation == Update && !generated(before):
+		t.adopted[object.ID] = true
+	}
+	return false
 }
 
 func (b *branch) attribute(ctx context.Context, authors Authors, w *entry, seen Write) {

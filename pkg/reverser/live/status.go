@@ -56,6 +56,9 @@ func (t *target) record(c staged) {
 	for _, d := range result.Stale {
 		t.retained[d.ID()] = true
 	}
+	for _, id := range result.Adopted {
+		t.adopted[id] = true
+	}
 	for _, d := range result.Left {
 		t.refused[d.ID()] = d
 	}

@@ -27,6 +27,8 @@ type target struct {
 	// handedBack is the Applier that it had, until the snapshot that follows is
 	// pushed. That must not undo the commits which the tool is about to apply.
 	handedBack Applier
+	// adopted are the objects that have a file, though the cluster now makes them itself.
+	adopted map[manifest.ID]bool
 	// generation counts the changes that call for a snapshot before the target is
 	// synced again, and synced is that of the last whole one.
 	generation, synced int
@@ -82,7 +84,7 @@ func (e *Engine) replaceTarget(key string, s *settings) {
 	}
 	t := &target{
 		settings: s, engine: e, generation: 1, feeds: map[source.Query]*feed{},
-		retained: map[manifest.ID]bool{}, refused: map[manifest.ID]mirror.Document{},
+		adopted: map[manifest.ID]bool{}, retained: map[manifest.ID]bool{}, refused: map[manifest.ID]mirror.Document{},
 	}
 	e.targets[key] = t
 	if c, b := e.clusters[s.Cluster], e.branches[s.Branch]; c != nil && b != nil {

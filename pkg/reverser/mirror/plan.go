@@ -117,7 +117,7 @@ func (m *Mirror) plan(ctx context.Context, f *folder, change *Change, prune bool
 				continue
 			}
 			p.rememberOwn(steps, change.Partial)
-			result := m.summarize(change.Snapshot, steps)
+			result := m.summarize(change.Snapshot, steps, f.ledger.objects)
 			for _, k := range p.kustomize.own {
 				result.Kustomizations = append(result.Kustomizations, k.path)
 			}

@@ -34,6 +34,8 @@ type Result struct {
 	Unreadable []string `json:"unreadable,omitempty"`
 	// Kustomizations are the paths of those within the folder.
 	Kustomizations []string `json:"-"`
+	// Adopted are the skipped objects that were mirrored before, as until a controller adopted them.
+	Adopted []manifest.ID `json:"-"`
 }
 
 // Document is an object's place in the repository.
@@ -62,7 +64,7 @@ func (r *Result) Complete() bool {
 	return len(r.Left) == 0 && !slices.ContainsFunc(r.SkippedTypes, func(o source.Omission) bool { return o.Failed })
 }
 
-func (m *Mirror) summarize(snapshot *source.Snapshot, steps []step) *Result {
+func (m *Mirror) summarize(snapshot *source.Snapshot, steps []step, mirrored map[manifest.ID]bool) *Result {
 	r := &Result{
 		Cluster: snapshot.Cluster, Repository: m.repo.Name, Branch: m.repo.Branch, Path: m.options.Path,
 		Added: []Document{}, Changed: []Document{}, Deleted: []Document{}, Stale: []Document{}, Left: []Document{},
@@ -74,7 +76,9 @@ func (m *Mirror) summarize(snapshot *source.Snapshot, steps []step) *Result {
 		case keep:
 			r.Unchanged++
 		case skip:
-			r.Skipped[s.reason]++
+			if r.Skipped[s.reason]++; mirrored[s.id] {
+				r.Adopted = append(r.Adopted, s.id)
+			}
 		case forget:
 		default:
 			*lists[s.action] = append(*lists[s.action],

@@ -14,12 +14,13 @@ import (
 
 // races are the scenarios in which a person and a commit reach for one object.
 func races() scenarios {
-	with := func(tool tool, scenario func(*shop)) func(*tenant) {
-		return func(x *tenant) { scenario(openShop(x, tool)) }
+	with := func(tool tool, scenario func(*shop), patches ...string) func(*tenant) {
+		return func(x *tenant) { scenario(openShop(x, tool, patches...)) }
 	}
 	return scenarios{
 		"race, Flux: a delete during an apply is repaired":       with(flux(), repairsADelete),
 		"race, Argo CD: a delete during an apply is repaired":    with(argoCD(), repairsADelete),
+		"race, Argo CD: Force=true in the spec forces nothing":   with(argoCD(), repairsADelete, `spec: {syncPolicy: {syncOptions: [Force=true]}}`),
 		"race, Flux: a finalizer does not call off a delete":     with(flux(), deletesPastAFinalizer),
 		"race, Flux: an edit calls off a delete":                 with(flux(), keepsWhatIsEditedAgain),
 		"race, Flux: a target that never prunes deletes nothing": with(flux(), neverPrunes),

@@ -23,7 +23,6 @@ const (
 	argoRefresh = "argocd.argoproj.io/refresh"
 	// argoToken names the item of operation.info that carries our token.
 	argoToken = "gitops-reverser"
-	argoForce = "Force=true"
 )
 
 var commitHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
@@ -98,9 +97,9 @@ func (argoCD) marks(name types.NamespacedName, _, annotations Keyed) bool {
 	return instance == name.Name || instance == name.Namespace+"_"+name.Name
 }
 
-// A hook is made anew for each sync.
+// A hook is made anew for each sync. Force=true among an Application's own syncOptions has no effect.
 func (argoCD) replaces(_, annotations Keyed) bool {
-	return strings.Contains(annotations.Get("argocd.argoproj.io/sync-options"), argoForce) ||
+	return strings.Contains(annotations.Get("argocd.argoproj.io/sync-options"), "Force=true") ||
 		annotations.Get("argocd.argoproj.io/hook") != "" || annotations.Get("helm.sh/hook") != ""
 }
 
@@ -108,7 +107,7 @@ func (argoCD) survey(read snapshot) (survey, error) {
 	app, err := decode[application](read)
 	s := survey{
 		path: []string{"spec", "syncPolicy", "automated", "enabled"}, contested: api.ReasonAutomatedSyncOwnedElsewhere,
-		value: "false", idle: app.Operation == nil, replaces: slices.Contains(app.Spec.SyncPolicy.SyncOptions, argoForce),
+		value: "false", idle: app.Operation == nil,
 	}
 	// An automated block without "enabled" is on, and none at all is off.
 	if automated := app.Spec.SyncPolicy.Automated; automated != nil {

@@ -27,6 +27,8 @@ func races() scenarios {
 		"race, Flux: what spec.force replaces stays":             replaces(flux(), "{}", `spec: {force: true}`),
 		"race, Flux: what an annotation replaces stays":          replaces(flux(), "{kustomize.toolkit.fluxcd.io/force: Enabled}"),
 		"race, Argo CD: what an annotation replaces stays":       replaces(argoCD(), `{argocd.argoproj.io/sync-options: "Force=true,Replace=true"}`),
+		"race, Flux: a replacement that fails keeps its file":    with(flux(), failsToReplace),
+		"race, Flux: a delete of what is being applied holds":    with(flux(), deletesWhatIsApplied),
 		"race, Flux: an edit and a commit are merged":            with(flux(), merges),
 		"race, Flux: an edit during the commit's apply":          with(flux(), mergesInARepair),
 		"race, Argo CD: edits after a repair keep the commit":    with(argoCD(), editsAfterARepair),
@@ -124,6 +126,29 @@ func replaces(with tool, annotations string, patches ...string) func(*tenant) {
 			s.Error("a was not replaced")
 		}
 	}
+}
+
+func failsToReplace(s *shop) {
+	s.forces.Store(true)
+	s.claims()
+	s.rests()
+	s.pushes("a", "blue\n  not a key: x")
+	s.turns("a", "")
+	s.repo.gets(s.configMap("witness"))
+	s.repo.gets(s.path("a"), "blue")
+}
+
+// The delete is pushed while it could still be the applier's.
+func deletesWhatIsApplied(s *shop) {
+	s.claims()
+	s.rests()
+	s.duringAnApply("a", "blue", func() {
+		s.delete("ConfigMap/a")
+		s.repo.gets(s.configMap("witness"))
+	})
+	s.repo.loses(s.path("a"))
+	s.rests()
+	s.turns("a", "")
 }
 
 func merges(s *shop) {

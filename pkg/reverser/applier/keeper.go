@@ -141,6 +141,13 @@ func (k *Keeper) Settled() string {
 	return k.state.Applied
 }
 
+// Running says whether a write that is seen now may be the applier's.
+func (k *Keeper) Running() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.running
+}
+
 // settle follows a flush. An edit that came during it may still be one to an overwritten state.
 func (k *Keeper) settle() {
 	k.mu.Lock()

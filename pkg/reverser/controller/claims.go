@@ -160,6 +160,8 @@ func (g *gate) Admit(w live.Write) live.Verdict {
 		Labels: w.Metadata.Labels, Annotations: w.Metadata.Annotations, Managers: w.Metadata.Managers,
 	})
 	switch {
+	case admit && w.Operation == live.Delete && g.keeper.Running():
+		return live.Doubt
 	case admit:
 		return live.Mirror
 	case overwrote:

@@ -16,6 +16,8 @@ type write struct {
 	// object is the last selected state of a deleted one.
 	object           *manifest.Object
 	created, deleted bool
+	// doubted is for a delete with the verdict Doubt.
+	doubted bool
 	// before is the state that was edited. Only a readable object with an applier has one.
 	before *manifest.Object
 	// since is the version from which a watch would show the write.

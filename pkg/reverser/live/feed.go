@@ -129,6 +129,9 @@ func (f *feed) Changed(change source.Change) {
 		return
 	}
 	made := &write{feed: f, object: object, created: operation == Create, deleted: operation == Delete, since: change.Since}
+	if made.doubted = verdict == Doubt; made.doubted {
+		verdict = Mirror
+	}
 	admitted := verdict == Mirror
 	if f.applier != nil {
 		if operation == Update && object.Confidential == nil {
@@ -149,7 +152,8 @@ func (f *feed) Changed(change source.Change) {
 	}
 	t.identity = change.Cluster
 	w := &entry{target: t, seen: seen.Seen, listed: change.Listed, ready: true, write: made}
-	if authors := e.options.Authors; authors != nil && !change.Listed {
+	// Whoever overwrote a delete is not its author.
+	if authors := e.options.Authors; authors != nil && !change.Listed && verdict == Mirror {
 		w.ready = false
 		e.writers.Go(func() { t.branch.attribute(e.writing, authors, w, seen) })
 	}

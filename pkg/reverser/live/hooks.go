@@ -82,6 +82,8 @@ const (
 	Skip
 	// Overwrote is Skip for a write that has undone edits or a delete, which Git is to keep.
 	Overwrote
+	// Doubt is Mirror for a delete that may be the applier's own. It gives way to a commit that is not applied yet.
+	Doubt
 )
 
 // EventKind says what happened.

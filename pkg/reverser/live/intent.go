@@ -25,7 +25,9 @@ func (in intents) follow(w *write, before *manifest.Object, verdict Verdict, set
 		last = nil
 	}
 	if w.created && verdict == Overwrote {
-		in[id] = &intent{settled: settled}
+		// The delete was a person's after all, so it is made again, beyond doubt.
+		in[id], w.created, w.deleted = &intent{settled: settled}, false, true
+		return true
 	}
 	if w.created || w.deleted || verdict == Skip || last == nil && verdict == Mirror {
 		return verdict == Mirror

@@ -122,13 +122,13 @@ func (w *worker) folderOf(t *target, s *settings) (_ folder, err error) {
 func (x *batch) change(d *draft) mirror.Change {
 	change := mirror.Change{
 		Snapshot: &source.Snapshot{Cluster: x.target.clusterIdentity()}, Partial: !x.snapshot,
-		Deleted: map[manifest.ID]manifest.Type{}, Before: map[manifest.ID]*manifest.Object{},
+		Deleted: map[manifest.ID]manifest.Type{}, Doubted: map[manifest.ID]bool{}, Before: map[manifest.ID]*manifest.Object{},
 	}
 	byType := map[manifest.Type][]*manifest.Object{}
 	for id, w := range x.writes {
 		t := w.feed.query.Type
 		if d.note(t, w.object.ResourceVersion); w.deleted {
-			change.Deleted[id] = t
+			change.Deleted[id], change.Doubted[id] = t, w.doubted
 		} else {
 			byType[t], change.Before[id] = append(byType[t], w.object), w.before
 		}

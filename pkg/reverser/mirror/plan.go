@@ -84,6 +84,7 @@ func (m *Mirror) plan(ctx context.Context, f *folder, change *Change, prune bool
 	if err != nil {
 		return nil, err
 	}
+	p.spareDoubted(unapplied, change.Doubted, gone)
 	steps = append(steps, gone...)
 	if !change.Partial {
 		f.spareUnapplied(unapplied, steps)

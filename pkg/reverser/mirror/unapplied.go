@@ -8,7 +8,10 @@ import (
 	"strings"
 
 	"github.com/agentlab/agentlab/pkg/reverser/gitstore"
+	"github.com/agentlab/agentlab/pkg/reverser/manifest"
 )
+
+const yetToBeApplied = "changed in Git, and yet to be applied"
 
 // unapplied is what others have committed between applied and tip. If applied
 // is not in the recent history, there is no telling, and it is not known.
@@ -90,6 +93,21 @@ func (f *folder) changedBy(parent, hash gitstore.Hash) (foreignCommit, error) {
 	return foreignCommit{parent: parent, hash: hash, before: before, after: after}, cmp.Or(errBefore, err)
 }
 
+// spareDoubted keeps the documents that the commits have a say in. The applier may have
+// deleted the object to replace it, or pruned it for a commit that a later one reverts.
+func (p *planner) spareDoubted(commits []foreignCommit, doubted map[manifest.ID]bool, gone []step) {
+	for i := range gone {
+		s := &gone[i]
+		if s.action != remove || !doubted[s.id] {
+			continue
+		}
+		_, transformed := p.kustomize.rootsOf(s.path)
+		if slices.ContainsFunc(commits, func(c foreignCommit) bool { return transformed || !c.after[s.path].Hash.IsZero() }) {
+			s.action, s.reason = skip, yetToBeApplied
+		}
+	}
+}
+
 // spareUnapplied gives up the steps that would undo one of the commits.
 func (f *folder) spareUnapplied(commits []foreignCommit, steps []step) {
 	theirs := map[string]bool{}
@@ -105,7 +123,7 @@ func (f *folder) spareUnapplied(commits []foreignCommit, steps []step) {
 	for i := range steps {
 		s := &steps[i]
 		if s.writes() && !s.merged && (theirs[s.path] && !s.joins || len(theirs) > 0 && s.trial != nil || s.action == add && len(theirs) > 0 && f.ledger.objects[s.id]) {
-			s.action, s.reason = skip, "changed in Git, and yet to be applied"
+			s.action, s.reason = skip, yetToBeApplied
 		}
 	}
 }

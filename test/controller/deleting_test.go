@@ -1,6 +1,9 @@
 package controller_test
 
 import (
+	"errors"
+	"strings"
+
 	"github.com/agentlab/agentlab/pkg/reverser/api"
 	"github.com/agentlab/agentlab/test/harness"
 )
@@ -87,4 +90,20 @@ func revokesAKubeProviderByDeleting(x *tenant) {
 		x.delete("KubeProvider/here")
 		b.stalls("GitTarget/live", api.ReasonNamespaceNotAuthorized)
 	}, lend)
+}
+
+func replacesAMistypedURL(x *tenant) {
+	x.mirror(`GitProvider spec: {url: "$URL-typo"}`)
+	harness.Eventually(x, func() error {
+		if !strings.Contains(x.log.String(), `msg="Will try again" branch=`+x.ns+"/main") {
+			return errors.New("the branch has not failed yet")
+		}
+		return nil
+	})
+	x.delete("GitProvider/repo")
+	x.create(gitProvider)
+	x.repo.gets(x.configMap("corrected"))
+	if strings.Contains(x.log.String(), `could not be pushed" target=`+x.ns+"/live") {
+		x.Error("the right URL had to wait for a last push to the wrong one")
+	}
 }

@@ -29,6 +29,7 @@ func TestDefaultInstall(t *testing.T) {
 		"deleting a namespace keeps its files":         keepsADeletedNamespace,
 		"deleting a lent GitProvider stops it":         revokesAGitProviderByDeleting,
 		"deleting a lent KubeProvider stops it":        revokesAKubeProviderByDeleting,
+		"a mistyped URL is replaced at once":           replacesAMistypedURL,
 		"several kustomizations are reported":          reportsAnAmbiguousLayout,
 		"an unknown CA is named":                       namesAPrivateCA,
 		"a branch starts from its parent":              startsFromParent,

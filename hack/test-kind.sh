@@ -12,6 +12,9 @@ cd "$(dirname "$0")/.."
 if [[ -z ${AGENTLAB_TEST_SHARED_HOME:-} ]]; then
   AGENTLAB_TEST_SHARED_HOME=$(cd "$(mktemp -d)" && pwd -P)
   export AGENTLAB_TEST_SHARED_HOME
+  # These download the modules that the tests build from. Under hack/offline-kind there is no network.
+  go list -tags kind -test -deps ./test/... >/dev/null
+  go list -C hack/dex -deps github.com/dexidp/dex/cmd/dex >/dev/null
   exec hack/with-kind.sh hack/test-kind.sh "$@"
 fi
 
